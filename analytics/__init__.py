@@ -1,0 +1,1 @@
+"""Each metric once, as SQL with a thin typed wrapper."""

@@ -1,0 +1,80 @@
+"""Keeping the ledger's derived tables current, by redoing only what a load made stale."""
+
+from importlib.metadata import version
+
+import msgspec
+
+from tailspend.analytics.derive import derive_billed, derive_logged
+from tailspend.analytics.engine import sql
+from tailspend.analytics.rules import Rules
+from tailspend.ledger.records import DAY_MS, stable_id
+from tailspend.ledger.seen import pick_sessions
+from tailspend.ledger.store import Db
+
+DERIVATION = 1  # raise it with any change to what the derived tables hold
+BATCH_ROWS = 250_000  # bounds the memory of a large load
+
+PICKED = "session_id in (select session_id from picked_sessions)"
+NEXT_SESSIONS = f"""
+    select session_id from stale_sessions
+    qualify sum(changed_rows) over (order by rowid) - changed_rows < {BATCH_ROWS}
+"""
+
+
+def refresh(db: Db, rules: Rules) -> None:
+    """Bring `usage`, `runs` and `totals` up to date. A kill at any point loses nothing."""
+    basis = msgspec.json.encode([DERIVATION, version("genai-prices"), rules], order="sorted")
+    if db.meta("derived_with") != (stamp := str(stable_id(basis.decode()))):
+        with db.transaction():
+            _start_afresh(db)
+            db.set_meta("derived_with", stamp)
+    while db.value("select count(*) from stale_sessions"):
+        with db.transaction():
+            _redo_sessions(db, rules)
+    if db.value("select count(*) from stale_days"):
+        with db.transaction():
+            _redo_days(db, rules)
+
+
+def _start_afresh(db: Db) -> None:
+    db.run(sql("tables"))
+    db.run(f"create or replace table totals as {sql('totals', usage='usage')}")
+    db.run(
+        f"""
+        delete from stale_sessions;
+        insert into stale_sessions
+        select session_id, count(*)
+        from (select session_id from seen_calls union all select session_id from seen_results)
+        group by session_id;
+        insert into stale_days select distinct at_ms // {DAY_MS} from seen_charges
+        """
+    )
+
+
+def _redo_sessions(db: Db, rules: Rules) -> None:
+    pick_sessions(db, NEXT_SESSIONS)
+    db.run(f"delete from usage where kind <> 'charge' and {PICKED}")
+    db.run(f"delete from runs where {PICKED}")
+    db.run(f"delete from totals where basis = 'logged' and {PICKED}")
+    db.stage("picked_calls", f"select * from seen_calls where {PICKED}")
+    db.stage("picked_results", f"select * from seen_results where {PICKED}")
+    _view_new_usage(db)
+    derive_logged(db, rules)
+    db.add("totals", sql("totals", usage="picked_usage"))
+    db.run(f"delete from stale_sessions where {PICKED}")
+
+
+def _redo_days(db: Db, rules: Rules) -> None:
+    on_stale_day = f"// {DAY_MS} in (select day from stale_days)"
+    db.run(f"delete from usage where kind = 'charge' and at_ms {on_stale_day}")
+    db.run(f"delete from totals where basis = 'billed' and slot_ms {on_stale_day}")
+    db.stage("picked_charges", f"select * from seen_charges where at_ms {on_stale_day}")
+    _view_new_usage(db)
+    derive_billed(db, rules)
+    db.add("totals", sql("totals", usage="picked_usage"))
+    db.run("delete from stale_days")
+
+
+def _view_new_usage(db: Db) -> None:
+    last = db.value("select coalesce(max(rowid), -1) from usage")
+    db.view("picked_usage", f"select * from usage where rowid > {last}")

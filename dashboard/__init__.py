@@ -1,0 +1,1 @@
+"""Streamlit pages and charts. They present; analytics does the arithmetic."""

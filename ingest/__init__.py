@@ -1,0 +1,1 @@
+"""Finding files, reading each format, and loading what they show."""

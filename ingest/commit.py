@@ -1,0 +1,146 @@
+"""Putting readings into the ledger: a file's rows and its position commit together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import msgspec
+from msgspec.structs import astuple
+
+from tailspend.ingest.reading import Reading
+from tailspend.ingest.staging import Staged
+from tailspend.ledger import seen
+from tailspend.ledger.files import FileState
+from tailspend.ledger.records import TABLES, Record
+from tailspend.ledger.store import Db
+
+
+@dataclass
+class Batch:
+    readings: list[Reading] = field(default_factory=list)
+    staged: list[Staged] = field(default_factory=list)
+
+
+def known_files(db: Db, paths: Iterable[str]) -> dict[str, dict[str, FileState]]:
+    """The latest version of each member of these files."""
+    rows = db.rows(
+        """
+        select * from files
+        where path in (select unnest(from_json($paths, '["varchar"]')))
+        order by version
+        """,
+        paths=msgspec.json.encode(list(paths)).decode(),
+    )
+    known: dict[str, dict[str, FileState]] = {}
+    for row in rows:
+        known.setdefault(row["path"], {})[row["member"]] = FileState(**row)
+    return known
+
+
+def commit(db: Db, batch: Batch) -> list[Reading]:
+    """Apply and return the readings that no other process has overtaken."""
+    known = known_files(db, {reading.after.path for reading in batch.readings})
+    forgotten = {row["path"] for row in db.rows("select path from forgotten")}
+    readings = [
+        reading
+        for reading in batch.readings
+        if known.get(reading.after.path, {}).get(reading.after.member) == reading.before
+        and reading.after.path not in forgotten
+    ]
+    with db.transaction():
+        _stage_changes(db, readings)
+        if any(reading.replace_from is not None for reading in readings):
+            seen.remove(db, REREAD)
+            db.run(f"delete from problems where file_id in ({REREAD_FILES})")
+        _add_records(db, batch.staged)
+        for reading in readings:
+            if reading.is_edit:
+                seen.remove(db, EDITED, ("seen_calls",), file_id=reading.after.file_id)
+        _record_files(db, readings, has_known=bool(known))
+    for staged in batch.staged:
+        staged.path.unlink()
+    return readings
+
+
+REREAD_FILES = "select changed_id from changes where replace_from is not null"
+REREAD = f"""
+    file_id in ({REREAD_FILES})
+    and position >= (select replace_from from changes where changed_id = file_id)
+"""
+# The rows of a table's earlier versions, for the sessions and the time span that it now covers.
+EDITED = """
+    file_id in (
+        select old.file_id
+        from files as old
+        inner join changes on old.path = changes.path and old.member = changes.member
+        where changes.changed_id = $file_id and old.file_id <> $file_id
+    )
+    and session_id in (select session_id from seen_calls where file_id = $file_id)
+    and at_ms >= (select min(at_ms) from seen_calls where file_id = $file_id)
+    and at_ms <= (select max(at_ms) from seen_calls where file_id = $file_id)
+"""
+
+
+def _stage_changes(db: Db, readings: list[Reading]) -> None:
+    db.run(
+        """
+        create or replace temp table changes (
+            changed_id bigint, path varchar, member varchar, is_read boolean, replace_from bigint
+        )
+        """
+    )
+    rows = [
+        (file.file_id, file.path, file.member, file.refusal is None, reading.replace_from)
+        for reading in readings
+        for file in [reading.after]
+    ]
+    db.add_rows("changes", rows)
+
+
+def _add_records(db: Db, staged: list[Staged]) -> None:
+    def kind(file: Staged) -> tuple[str, str]:
+        return TABLES[file.record], file.path.suffix
+
+    for (table, suffix), group in groupby(sorted(staged, key=kind), key=kind):
+        files = list(group)
+        types = {row["column_name"]: row["column_type"] for row in db.rows(f"describe {table}")}
+        if suffix == ".parquet":
+            rows = f"""(
+                from read_parquet($files, union_by_name = true)
+                union all by name from {table} where false
+            )"""
+        else:
+            rows = f"read_json($files, format = 'newline_delimited', columns = {types})"
+        query = f"""
+            select {_with_defaults(files[0].record)} from {rows}
+            where file_id in (select changed_id from changes where is_read)
+        """
+        seen.add(db, table, query, files=[str(file.path) for file in files])
+
+
+def _with_defaults(record: type[Record]) -> str:
+    """A record leaves out the fields that have their default."""
+    columns = []
+    for spec in msgspec.structs.fields(record):
+        if spec.required or spec.default is None:
+            columns.append(spec.name)
+        else:
+            default = msgspec.json.encode(spec.default).decode().replace('"', "'")
+            columns.append(f"coalesce({spec.name}, {default}) as {spec.name}")
+    return ", ".join(columns)
+
+
+def _record_files(db: Db, readings: list[Reading], has_known: bool) -> None:
+    if has_known:
+        # A refusal says nothing of a member that is gone, or of a version that is past.
+        db.run(
+            """
+            delete from files
+            where file_id in (select changed_id from changes)
+                or (path in (select path from changes) and position = 0);
+            update files set refusal = null, unfinished_line = null, stamp = -1
+            where path in (select path from changes)
+            """
+        )
+    db.add_rows("files", [astuple(reading.after) for reading in readings])
+    db.add_rows("problems", [astuple(one) for reading in readings for one in reading.problems])

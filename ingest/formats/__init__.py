@@ -1,0 +1,1 @@
+"""One module for each format. `json_readers` and `table_formats` list them."""

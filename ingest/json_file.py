@@ -1,0 +1,94 @@
+"""Reading a file of JSON: choosing its reader by content, then feeding it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from xxhash import xxh3_128
+
+from tailspend.ingest.formats.json_readers import JSON_READERS
+from tailspend.ingest.json_reader import JsonReader
+from tailspend.ingest.json_scan import Data
+from tailspend.ingest.options import (
+    MAX_KEPT_PROBLEMS,
+    MAX_TABLE_BYTES,
+    MAX_UNRECOGNISED_BYTES,
+    MIB,
+    Refusal,
+)
+from tailspend.ingest.sink import Sink
+
+if TYPE_CHECKING:
+    from tailspend.ingest.table_cells import JsonRows
+
+READERS = {reader.name: reader for reader in JSON_READERS}
+UNKNOWN = "it is in no format that tailspend reads. docs/formats.md lists them."
+TOO_LARGE = f"the table is larger than the limit of {MAX_TABLE_BYTES // MIB:,} MiB. Split it."
+
+
+class JsonFile:
+    """Takes what `json_scan` finds. Flat rows are gathered in `rows`, to be read as a table."""
+
+    def __init__(self, sink: Sink, digest: xxh3_128) -> None:
+        self.sink, self.digest = sink, digest
+        self.reader: JsonReader | None = None
+        self.rows: JsonRows | None = None
+        self.needles: tuple[bytes, ...] = ()
+        self._text_lines: list[int] = []
+        if kind := READERS.get(sink.file.format or ""):
+            self.reader = msgspec.json.decode(sink.file.state or "{}", type=kind)
+            self.needles = kind.needles
+
+    def record(self, data: Data, line: Callable[[], int]) -> None:
+        if self.reader:
+            self.reader.read(data, self.sink)
+        elif self.rows:
+            self.rows.add(msgspec.json.decode(data, type=dict[str, Any]), line())
+        elif self._choose(msgspec.json.decode(data, type=dict[str, Any])) and (
+            not self.needles or any(map(bytes(data).__contains__, self.needles))
+        ):
+            self.record(data, line)
+
+    def text(self, line: int) -> None:
+        if not (self.reader and self.reader.allows_text):
+            self._text_lines.append(line)
+
+    def block_done(self, data: memoryview) -> None:
+        self.digest.update(data)
+        file = self.sink.file
+        if self.rows and file.position > MAX_TABLE_BYTES:
+            raise Refusal(TOO_LARGE)
+        is_lost = file.position > MAX_UNRECOGNISED_BYTES or file.rejected > MAX_KEPT_PROBLEMS
+        if is_lost and not (self.reader or self.rows):
+            raise Refusal(UNKNOWN)
+
+    def finish(self) -> None:
+        sink, reader = self.sink, self.reader
+        if not (reader or self.rows):
+            raise Refusal(self._why_unread())
+        if not (reader and reader.allows_text):
+            for line in self._text_lines:
+                sink.reject(line, "it is not JSON")
+        if reader:
+            reader.finish(sink)
+            sink.file.format, sink.file.state = reader.name, msgspec.json.encode(reader).decode()
+
+    def _choose(self, record: dict[str, Any]) -> bool:
+        if kind := next((kind for kind in JSON_READERS if kind.recognises(record)), None):
+            self.reader, self.needles = kind(), kind.needles
+            return True
+        from tailspend.ingest.table_cells import JsonRows  # Polars is slow to import
+
+        self.rows = JsonRows.starting_with(record, self.sink.options)
+        return self.rows is not None
+
+    def _why_unread(self) -> str:
+        file = self.sink.file
+        if self._text_lines:
+            return UNKNOWN
+        if self.sink.problems:
+            first = self.sink.problems[0]
+            return f"line {first.line} cannot be read: {first.reason}."
+        if file.unfinished_line:
+            return "its first record is cut short or unknown. It will load if it is completed."
+        return UNKNOWN

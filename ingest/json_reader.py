@@ -1,0 +1,55 @@
+"""What a reader of a JSON format must provide, and the field types that they share."""
+
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta, Struct
+
+from tailspend.ingest.json_scan import Data
+from tailspend.ingest.sink import BadRecord, Sink
+from tailspend.ledger.records import MAX_COUNT, MAX_USD
+
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
+Name = Annotated[str, Meta(max_length=4096)] | None
+
+PRICED_MODES = ("batch", "fast", "flex", "priority", "us")
+
+
+class JsonReader(Struct, omit_defaults=True):
+    """Turns one format's objects into records.
+
+    Its fields are all that it remembers. They are saved with the file's position, so that an
+    append gives the same records as one long read.
+    """
+
+    name: ClassVar[str]
+    # If there are any, only objects that hold one of these strings are passed to `read`.
+    needles: ClassVar[tuple[bytes, ...]] = ()
+    # Whether other programs' log lines are at home in such a file.
+    allows_text: ClassVar[bool] = False
+
+    @staticmethod
+    def recognises(record: dict[str, Any]) -> bool:
+        """Whether an object marks its file as this format."""
+        raise NotImplementedError
+
+    def read(self, data: Data, sink: Sink) -> None:
+        """Take one object. To reject it, raise `BadRecord` or a msgspec error before any effect."""
+        raise NotImplementedError
+
+    def finish(self, sink: Sink) -> None:
+        """Pass on whatever was held back, at the file's present end."""
+
+
+def usd(amount: Decimal | None) -> Decimal | None:
+    """A stated cost, without the noise of the binary fractions that clients add up."""
+    if amount is None:
+        return None
+    if not (amount.is_finite() and amount.copy_abs() <= MAX_USD):
+        raise BadRecord("its cost is not a believable number")
+    return round(amount, 12)
+
+
+def mode_of(*settings: str | None) -> str:
+    """The settings of a request that move its price, such as its speed, tier and region."""
+    return " ".join([mode for mode in PRICED_MODES if mode in settings])

@@ -1,0 +1,157 @@
+"""Reading what is new in one file. Nothing here touches the ledger, so it runs in any process."""
+
+import re
+from collections.abc import Iterator
+from errno import ENOSPC
+from io import BufferedReader
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+from xxhash import xxh3_128
+
+from tailspend.ingest.discover import Found
+from tailspend.ingest.json_file import READERS, TOO_LARGE, UNKNOWN, JsonFile
+from tailspend.ingest.json_scan import scan
+from tailspend.ingest.options import MAX_TABLE_BYTES, MIB, ReadOptions, Refusal
+from tailspend.ingest.sink import Sink
+from tailspend.ingest.staging import Staging
+from tailspend.ingest.unpack import Member, members
+from tailspend.ledger.files import FileState, Problem, new_file
+
+if TYPE_CHECKING:
+    from tailspend.ingest.table import Table, TableFormat
+
+STARTS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*\{)")
+
+
+class Reading(Struct, gc=False):
+    """What one reading changes. It holds only if the ledger still has `before` for the file."""
+
+    before: FileState | None
+    after: FileState
+    problems: list[Problem] = []
+    # The rows from this position on have been read anew, and so have all the problems.
+    replace_from: int | None = None
+    # The rows replace those of the file's earlier versions that they cover.
+    is_edit: bool = False
+
+
+class FileReader:
+    def __init__(self, options: ReadOptions, staging: Staging) -> None:
+        self.options, self.staging, self.version = options, staging, options.version()
+
+    def read(self, found: Found, known: dict[str, FileState]) -> list[Reading]:
+        """A reading for each member of a file, given what the ledger knows of them."""
+        readings: list[Reading] = []
+        try:
+            with Path(found.copy or found.path).open("rb") as file:
+                for member in members(file, found.size):
+                    readings.append(self._member(found, member, known.get(member.name)))
+            if not readings:
+                raise Refusal("it is empty.")
+        except (Refusal, OSError) as error:
+            if isinstance(error, OSError) and error.errno == ENOSPC:
+                raise  # our own scratch space, not the user's file
+            reason = (
+                f"it cannot be opened: {error.strerror}." if isinstance(error, OSError) else error
+            )
+            readings = [_refused(found, "", known.get(""), str(reason))]
+        for reading in readings:
+            after = reading.after
+            after.size, after.stamp = found.size, found.stamp
+            if after.refusal and after.reader_version != self.version:
+                after.format = after.state = None  # an older reader's, so start again next time
+            after.reader_version = self.version
+        return readings
+
+    def _member(self, found: Found, member: Member, before: FileState | None) -> Reading:
+        try:
+            return self._new_part(found, member, before)
+        except Refusal as error:
+            return _refused(found, member.name, before, str(error))
+
+    def _new_part(self, found: Found, member: Member, before: FileState | None) -> Reading:
+        if before is None:
+            return self._whole(found, member, Reading(None, new_file(found.path, member.name, 1)))
+        stream, digest = member.open(), xxh3_128()
+        if before.position and _hash(stream, before.position, digest) != before.content_hash:
+            rewritten = new_file(found.path, member.name, before.version + 1)
+            return self._whole(found, member, Reading(before, rewritten))
+        is_same_reader = before.reader_version == self.version
+        if is_same_reader and before.format in READERS:
+            reading = Reading(before, replace(before, refusal=None))
+            return self._json(stream, digest, self._sink(found, reading), reading)
+        # A table is always parsed whole, but only its last row can have changed.
+        last_row = max(int(before.state or 0) - 1, 0) if is_same_reader else 0
+        again = Reading(before, new_file(found.path, member.name, before.version), [], last_row)
+        return self._whole(found, member, again)
+
+    def _whole(self, found: Found, member: Member, reading: Reading) -> Reading:
+        stream, sink = member.open(), self._sink(found, reading)
+        if STARTS_AS_JSON.match(stream.peek(64)):
+            return self._json(stream, xxh3_128(), sink, reading)
+        head = stream.read(MIB)
+        if not head.removeprefix(b"\xef\xbb\xbf").strip():
+            raise Refusal("it is empty.")
+        from tailspend.ingest import table_cells  # Polars is slow to import
+
+        if not table_cells.find_header(table_cells.as_utf8(head.rsplit(b"\n", 1)[0]), self.options):
+            if b"\0" in head[:1024]:
+                raise Refusal(UNKNOWN)
+            return self._json(member.open(), xxh3_128(), sink, reading)
+        data = b"".join([head, *_chunks(stream, MAX_TABLE_BYTES)])
+        if len(data) > MAX_TABLE_BYTES:
+            raise Refusal(TOO_LARGE)
+        file = reading.after
+        file.position, file.content_hash = len(data), xxh3_128(data).hexdigest()
+        data = table_cells.as_utf8(data)
+        file.lines = data.count(b"\n")
+        if not (header := table_cells.find_header(data, self.options)):
+            raise Refusal("its text is not UTF-8, UTF-16, Windows-1252 or Shift-JIS.")
+        table = table_cells.csv_table(data, header, self.options)
+        del data
+        return self._table(header.format, table, sink, reading)
+
+    def _json(
+        self, stream: "BufferedReader[Any]", digest: xxh3_128, sink: Sink, reading: Reading
+    ) -> Reading:
+        file = JsonFile(sink, digest)
+        scan(stream, file, sink)
+        file.finish()
+        reading.after.content_hash = digest.hexdigest()
+        if file.rows:
+            return self._table(file.rows.format, file.rows.table(self.options), sink, reading)
+        return reading
+
+    def _table(self, kind: "TableFormat", table: "Table", sink: Sink, reading: Reading) -> Reading:
+        from tailspend.ingest.table_reader import read_table
+
+        records = read_table(kind, table, sink)
+        new = records.filter(records["position"] >= (reading.replace_from or 0))
+        self.staging.add_frame(kind.record, new)
+        reading.is_edit = kind.is_editable and reading.after.version > 1
+        return reading
+
+    def _sink(self, found: Found, reading: Reading) -> Sink:
+        sink = Sink(found, reading.after, self.options, self.staging.add)
+        sink.problems = reading.problems
+        return sink
+
+
+def _refused(found: Found, member: str, before: FileState | None, reason: str) -> Reading:
+    """Whatever the file showed before still stands."""
+    return Reading(before, replace(before or new_file(found.path, member, 1), refusal=reason))
+
+
+def _hash(stream: "BufferedReader[Any]", size: int, digest: xxh3_128) -> str:
+    for chunk in _chunks(stream, size):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _chunks(stream: "BufferedReader[Any]", size: int) -> Iterator[bytes]:
+    while size and (chunk := stream.read(min(size, MIB))):
+        size -= len(chunk)
+        yield chunk

@@ -1,0 +1,139 @@
+"""Getting at a file's bytes through gzip, zstd, zip, Excel workbooks and UTF-16."""
+
+import codecs
+import io
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+from tailspend.ingest.options import MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, MIB, Refusal
+
+GZIP, ZSTD, ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04"
+
+
+class Member(NamedTuple):
+    """A whole file, or one entry of an archive. Each `open` reads it from its start."""
+
+    name: str
+    open: Callable[[], "io.BufferedReader[Any]"]
+
+
+class Allowance:
+    """How much a file may still unpack to."""
+
+    def __init__(self, packed_bytes: int) -> None:
+        self.limit = self.left = max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed_bytes)
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise Refusal(
+                f"it unpacks to more than the limit of {self.limit // MIB:,} MiB. "
+                "If it is sound, unpack it yourself."
+            )
+
+
+class Unpacking(io.RawIOBase):
+    """A decoder's output as a stream, with its failures as refusals."""
+
+    def __init__(self, read: Callable[[int], bytes], allowance: Allowance | None = None) -> None:
+        self._read, self._allowance, self._rest = read, allowance, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with _refusing_damage():
+            data = self._rest or self._read(len(buffer))
+        size = min(len(data), len(buffer))
+        buffer[:size], self._rest = data[:size], data[size:]
+        if self._allowance:
+            self._allowance.spend(size)
+        return size
+
+
+def members(file: "io.BufferedReader[Any]", size: int) -> Iterator[Member]:
+    """The parts of an open file, each as uncompressed bytes in which UTF-16 has become UTF-8."""
+    if not file.peek(4).startswith(ZIP):
+        yield Member("", partial(_from_start, file, size))
+        return
+    import zipfile
+
+    with _refusing_damage():
+        archive = zipfile.ZipFile(file)
+    Allowance(size).spend(sum(entry.file_size for entry in archive.infolist()))
+    if "xl/workbook.xml" in archive.namelist():
+        yield from _sheets(file)
+        return
+    shared = Allowance(size)
+    for entry in archive.infolist():
+        is_hidden = any(part.startswith((".", "__MACOSX")) for part in entry.filename.split("/"))
+        if not entry.is_dir() and not is_hidden:
+            yield Member(entry.filename, partial(_entry, partial(archive.open, entry), shared))
+
+
+def _from_start(file: "io.BufferedReader[Any]", size: int) -> "io.BufferedReader[Any]":
+    file.seek(0)
+    return _unwrapped(file, Allowance(size))
+
+
+def _entry(opener: Callable[[], IO[bytes]], allowance: Allowance) -> "io.BufferedReader[Any]":
+    with _refusing_damage():
+        return _unwrapped(io.BufferedReader(Unpacking(opener().read)), allowance)
+
+
+def _unwrapped(stream: "io.BufferedReader[Any]", allowance: Allowance) -> "io.BufferedReader[Any]":
+    head = stream.peek(4)
+    if head.startswith(GZIP):
+        import gzip
+
+        stream = io.BufferedReader(Unpacking(gzip.GzipFile(fileobj=stream).read, allowance))
+    elif head.startswith(ZSTD):
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+
+        stream = io.BufferedReader(Unpacking(zstd.ZstdFile(stream).read, allowance))
+    encoding = json.detect_encoding(stream.peek(4)[:4])
+    if encoding.startswith("utf-8"):
+        return stream
+    return io.BufferedReader(
+        Unpacking(codecs.EncodedFile(stream, "utf-8", encoding, "replace").read)
+    )
+
+
+def _sheets(file: IO[bytes]) -> Iterator[Member]:
+    """Each sheet that holds anything, as CSV."""
+    import fastexcel
+
+    file.seek(0)
+    with _refusing_damage():
+        book = fastexcel.read_excel(file.read())
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+        }
+    for name, cells in sheets.items():
+        if cells.height:
+            yield Member(name, partial(_buffered, cells.write_csv(include_header=False).encode()))
+
+
+def _buffered(data: bytes) -> "io.BufferedReader[Any]":
+    return io.BufferedReader(io.BytesIO(data))
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    """Each decoder has exceptions of its own, and they all mean the same to us."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:
+        raise Refusal(
+            "it cannot be unpacked: it is damaged, encrypted or still being written."
+        ) from error

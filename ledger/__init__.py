@@ -1,0 +1,1 @@
+"""Record types, the DuckDB store and prices."""

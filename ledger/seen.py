@@ -1,0 +1,64 @@
+"""Adding and removing what files showed, while noting what that makes stale."""
+
+import os
+
+import msgspec
+
+from tailspend.ledger.records import DAY_MS, TABLES
+from tailspend.ledger.store import Db, ledger_sql
+
+# The file that $path names, or every file below it.
+UNDER_PATH = f"(path = $path or starts_with(path, rtrim($path, '{os.sep}') || '{os.sep}'))"
+
+
+def add(db: Db, table: str, rows: str, **params: object) -> None:
+    """Append the query `rows` to a seen_* table."""
+    first = db.value(f"select coalesce(max(rowid), -1) from {table}")
+    db.add(table, rows, **params)
+    _mark_stale(db, table, "rowid > $first", first=first)
+
+
+def remove(db: Db, where: str, tables: tuple[str, ...] = (), **params: object) -> None:
+    """Delete the rows that match `where`, from every seen_* table unless some are named."""
+    for table in tables or TABLES.values():
+        if _mark_stale(db, table, where, **params):
+            # Links to other sessions go with the rows, so follow them first.
+            pick_sessions(db, "select session_id from stale_sessions")
+            db.add("stale_sessions", "select session_id, 1 as changed_rows from picked_sessions")
+        db.run(f"delete from {table} where {where}", **params)
+
+
+def pick_sessions(db: Db, sessions: str, **params: object) -> None:
+    """Stage `picked_sessions`: those of a query, and all that share spend with them."""
+    db.stage("picked_sessions", f"select distinct session_id from ({sessions})", **params)
+    while db.add("picked_sessions", ledger_sql("linked_sessions")):
+        pass
+
+
+def forget(db: Db, path: str) -> int:
+    """Undo the load of a file, or of every file below a folder. Returns how many files."""
+    with db.transaction():
+        named = f"select file_id from files where {UNDER_PATH}"
+        remove(db, f"file_id in ({named})", path=path)
+        db.run(f"delete from problems where file_id in ({named})", path=path)
+        gone = f"select distinct path, $path as named from files where {UNDER_PATH}"
+        count = db.add("forgotten", gone, path=path)
+        db.run(f"delete from files where {UNDER_PATH}", path=path)
+    return count
+
+
+def readmit(db: Db, paths: list[str]) -> None:
+    """Let in again what was forgotten under these names."""
+    names = "(select unnest(from_json($paths, '[\"varchar\"]')))"
+    sql = f"delete from forgotten where path in {names} or named in {names}"
+    db.run(sql, paths=msgspec.json.encode(paths).decode())
+
+
+def _mark_stale(db: Db, table: str, where: str, **params: object) -> int:
+    if table == "seen_charges":
+        days = f"select distinct at_ms // {DAY_MS} as day from {table} where {where}"
+        return db.add("stale_days", days, **params)
+    if table == "seen_errors":
+        return 0
+    sessions = f"select session_id, count(*) as changed_rows from {table} where {where}"
+    return db.add("stale_sessions", f"{sessions} group by session_id", **params)

@@ -1,0 +1,143 @@
+"""The DuckDB file: taking it in turn, querying it, and keeping its schema current."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tailspend.ledger.errors import TailspendError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Row = dict[str, Any]
+
+SCHEMA_VERSION = 1  # `sql/schema_N.sql` takes a ledger from version N - 1 to N
+WAIT_SECONDS = 600
+OPTIONS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+@cache
+def ledger_sql(name: str) -> str:
+    return (Path(__file__).with_name("sql") / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Db:
+    """An open ledger. Queries name their parameters as `$name`; unused ones are ignored."""
+
+    def __init__(self, connection: "DuckDBPyConnection") -> None:
+        self.connection = connection
+
+    def run(self, sql: str, **params: object) -> "DuckDBPyConnection":
+        used = {name: params[name] for name in re.findall(r"\$([a-z_]+)", sql)}
+        return self.connection.execute(sql, used or None)
+
+    def rows(self, sql: str, **params: object) -> list[Row]:
+        result = self.run(sql, **params)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def value(self, sql: str, **params: object) -> Any:
+        """The first column of the first row, or None."""
+        return (self.run(sql, **params).fetchone() or (None,))[0]
+
+    def stage(self, name: str, sql: str, **params: object) -> None:
+        """Keep a query's rows under a name until the ledger is closed."""
+        self.run(f"create or replace temp table {name} as {sql}", **params)
+
+    def view(self, name: str, sql: str) -> None:
+        """Name a query without running it."""
+        self.run(f"create or replace temp view {name} as {sql}")
+
+    def add(self, table: str, sql: str, **params: object) -> int:
+        """Append a query's rows, matching columns by name, and count them."""
+        return int(self.value(f"insert into {table} by name {sql}", **params))
+
+    def add_rows(self, table: str, rows: list[tuple[Any, ...]]) -> None:
+        with self.connection.appender(table) as appender:
+            appender.append_rows(rows)
+
+    def meta(self, name: str) -> str | None:
+        value: str | None = self.value("select value from meta where name = $name", name=name)
+        return value
+
+    def set_meta(self, name: str, value: str) -> None:
+        self.run("delete from meta where name = $name", name=name)
+        self.run("insert into meta values ($name, $value)", name=name, value=value)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.connection.begin()
+        try:
+            yield
+        except BaseException:
+            self.connection.rollback()
+            raise
+        self.connection.commit()
+
+
+class Ledger:
+    """The ledger's file. DuckDB admits one process at a time, so hold it only while working."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._turn = threading.RLock()
+        self._db: Db | None = None
+
+    @contextmanager
+    def open(self) -> Iterator[Db]:
+        """Wait for the file, migrate it if it is old, and give it up afterwards. Calls may nest."""
+        import duckdb
+
+        with self._turn:
+            if self._db:
+                yield self._db
+                return
+            try:
+                with self._connect() as connection:
+                    self._db = Db(connection)
+                    self._migrate(self._db)
+                    yield self._db
+            except (duckdb.OperationalError, duckdb.FatalException) as error:
+                reason = str(error).splitlines()[0]
+                raise TailspendError(f"{self.path}: cannot use the ledger. {reason}") from error
+            finally:
+                self._db = None
+
+    def _connect(self) -> "DuckDBPyConnection":
+        import duckdb
+
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            try:
+                return duckdb.connect(self.path, config=OPTIONS)
+            except duckdb.IOException as error:
+                is_busy = re.search("Could not set lock|already open in", str(error))
+                if not is_busy or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _migrate(self, db: Db) -> None:
+        import duckdb
+
+        try:
+            version = int(db.meta("schema_version") or 0)
+        except duckdb.CatalogException:
+            version = 0
+        if version > SCHEMA_VERSION:
+            raise TailspendError(
+                f"{self.path} was written by a newer tailspend (ledger format {version}; "
+                f"this one reads up to {SCHEMA_VERSION}). Upgrade tailspend to open it."
+            )
+        for step in range(version + 1, SCHEMA_VERSION + 1):
+            with db.transaction():
+                db.run(ledger_sql(f"schema_{step}"))
+                db.set_meta("schema_version", str(step))

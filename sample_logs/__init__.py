@@ -1,0 +1,1 @@
+"""Synthetic logs in the real formats, for the demo."""

@@ -1,0 +1,6 @@
+"""`python -m tailspend`."""
+
+from tailspend.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""The `tailspend` command. It imports only the subcommand that is asked for."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tailspend.ledger.errors import TailspendError
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(path.stem for path in Path(__file__).with_name("commands").glob("[a-z]*.py"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"tailspend.commands.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TailspendError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tailspend")
+def main() -> None:
+    """Find the few agent sessions that make the bill, price the fix and enforce a limit.
+
+    Start with `tailspend tail`, or see everything on sample logs with `tailspend demo`.
+    """

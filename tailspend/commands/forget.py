@@ -1,0 +1,28 @@
+"""`tailspend forget`."""
+
+from pathlib import Path
+
+import click
+
+from tailspend.analytics import words
+from tailspend.home import Home
+from tailspend.ledger.seen import forget
+from tailspend.terminal import output
+from tailspend.workspace import Workspace
+
+
+@click.command("forget")
+@click.argument("path")
+def command(path: str) -> None:
+    """Undo the load of a file, or of every file below a folder.
+
+    The files are left alone, and stay out of the ledger until you ingest them by name.
+    """
+    with Workspace(Home.from_environment()).ledger.open() as db:
+        # Piped and uploaded files have a name but no place.
+        count = path and (forget(db, str(Path(path).resolve())) or forget(db, path))
+    if not count:
+        raise click.ClickException(
+            f"Nothing was loaded from {path}. `tailspend files` lists what was."
+        )
+    output.say(f"Forgot {words.count(count, 'file')}. `tailspend ingest {path}` undoes this.")

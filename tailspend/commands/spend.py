@@ -1,0 +1,53 @@
+"""`tailspend spend`."""
+
+from typing import get_args
+
+import click
+
+from tailspend.analytics import words
+from tailspend.analytics.scope import Dimension
+from tailspend.analytics.spend import SpendBy, spend
+from tailspend.terminal import output
+from tailspend.terminal.output import Column
+from tailspend.terminal.reporting import Request, more, report_command
+
+
+@click.command("spend")
+@click.option("--by", type=click.Choice(get_args(SpendBy)), default="day", show_default=True)
+@click.option("--split", type=click.Choice(get_args(Dimension)), help="Split each row further.")
+@report_command()
+def command(request: Request, by: SpendBy, split: Dimension | None) -> None:
+    """Total the spend by period, model, project, job, user, machine or key.
+
+    Given PATHS, it covers just those files and leaves the ledger alone.
+    """
+    with request.ledger() as db:
+        report = spend(db, request.scope, by, split, request.limit)
+    if request.print_data(report, report.rows):
+        return
+    if not report.first_day:
+        request.say_empty()
+    else:
+        output.say(report.headline, bold=True)
+        names = [name for name in (by, split) if name]
+        output.table(
+            [
+                *(Column(name.title(), True) for name in names),
+                Column("Share"),
+                *output.USAGE_COLUMNS,
+            ],
+            (
+                [
+                    *(
+                        key or f"(no {name})"
+                        for name, key in zip(names, (row.key, row.part), strict=False)
+                    ),
+                    words.percent(row.share, 1),
+                    *output.usage_cells(row),
+                ]
+                for row in report.rows
+            ),
+        )
+        zone = f"Days are cut in {report.timezone}."
+        output.notes([*more(len(report.rows), report.count), zone, output.USAGE_LEGEND])
+    output.notes(report.notes)

@@ -1,0 +1,59 @@
+"""`tailspend tail`."""
+
+from typing import get_args
+
+import click
+
+from tailspend.analytics import words
+from tailspend.analytics.groups import Measure, noun
+from tailspend.analytics.scope import Dimension
+from tailspend.analytics.tail import TailReport, tail
+from tailspend.terminal import output
+from tailspend.terminal.output import Column
+from tailspend.terminal.reporting import Request, report_command
+
+
+@click.command("tail")
+@click.option("--top", type=click.IntRange(1, 10**9), default=3, metavar="K", help="Default: 3.")
+@click.option("--by", type=click.Choice(get_args(Dimension)), default="session", show_default=True)
+@click.option("--measure", type=click.Choice(get_args(Measure)), default="cost", show_default=True)
+@report_command()
+def command(request: Request, top: int, by: Dimension, measure: Measure) -> None:
+    """Show how much the largest few sessions make of the total.
+
+    Given PATHS, it covers just those files and leaves the ledger alone.
+    """
+    with request.ledger() as db:
+        report = tail(db, request.scope, top, by, measure, request.limit)
+    if request.print_data(report, report.rows):
+        return
+    if report.count:
+        _show(report)
+    else:
+        request.say_empty()
+    output.notes(report.notes)
+
+
+def _show(report: TailReport) -> None:
+    kind, is_session = noun(report.by, report.basis), report.by == "session"
+    output.say(report.headline, bold=True)
+    where = [Column("Where", True)] if is_session else []
+    output.table(
+        [Column(kind.title(), True), *where, Column("Share"), *output.USAGE_COLUMNS],
+        (
+            [
+                words.short_id(row.key or f"(no {kind})"),
+                *([row.place] if is_session else []),
+                words.percent(row.share, 1),
+                *output.usage_cells(row),
+            ]
+            for row in report.rows
+        ),
+    )
+    if report.gini is not None and not report.is_trivial:
+        write = words.usd if report.measure == "cost" else words.tokens
+        figures = {name: getattr(report, name) for name in ("median", "mean", "p90", "p99")}
+        spread = ", ".join(f"{name} {write(value)}" for name, value in figures.items())
+        output.say(f"Per {kind}: {spread}. Gini {report.gini:.2f}.")
+    output.bucket_table(report.totals)
+    output.notes([output.USAGE_LEGEND])

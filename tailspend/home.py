@@ -1,0 +1,35 @@
+"""The folder that holds the ledger, the settings and the inbox."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        if named := os.environ.get("TAILSPEND_HOME"):
+            return cls(Path(named).expanduser().resolve())
+        from platformdirs import user_data_path
+
+        return cls(user_data_path("tailspend", appauthor=False).resolve())
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.duckdb"
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "tailspend.toml"
+
+    @property
+    def inbox(self) -> Path:
+        return self.path / "inbox"
+
+    def create(self) -> None:
+        """Make the folders, private to the user."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.inbox.mkdir(mode=0o700, exist_ok=True)

@@ -1,0 +1,52 @@
+"""`tailspend.toml`: every setting is optional, and is checked when it is read."""
+
+from pathlib import Path
+
+import msgspec
+
+from tailspend.analytics.rules import Rules, Thresholds
+from tailspend.analytics.scope import zone_named
+from tailspend.ingest.options import ReadOptions
+from tailspend.ledger.errors import TailspendError
+from tailspend.ledger.rates import PriceOverride
+
+
+class Settings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    folders: list[str] = []
+    prices: dict[str, PriceOverride] = {}
+    thresholds: Thresholds = Thresholds()
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return msgspec.convert(self, ReadOptions, from_attributes=True)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.prices, self.thresholds)
+
+    @property
+    def zone_name(self) -> str:
+        """The zone in which reports cut their days: the configured one, else this machine's."""
+        if self.timezone:
+            return self.timezone
+        from tzlocal import get_localzone_name
+
+        try:
+            return get_localzone_name() or "UTC"
+        except LookupError as error:
+            raise TailspendError(
+                'This machine\'s time zone has no name. Set one, as timezone = "Asia/Tokyo".'
+            ) from error
+
+
+def read_settings(path: Path) -> Settings:
+    if not path.exists():
+        return Settings()
+    try:
+        settings = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+        if settings.timezone:
+            zone_named(settings.timezone)
+    except (msgspec.DecodeError, UnicodeError, TailspendError) as error:
+        reason = str(error).replace("Object contains unknown field", "There is no setting")
+        raise TailspendError(f"{path}: {reason.replace('`$.', '`')}") from error
+    return settings

@@ -1,0 +1,135 @@
+"""The options and the course that all report commands share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tailspend.analytics.files import trouble
+from tailspend.analytics.scope import Scope
+from tailspend.analytics.serialise import to_csv, to_json
+from tailspend.home import Home
+from tailspend.ledger.errors import TailspendError
+from tailspend.ledger.store import Db
+from tailspend.settings import Settings, read_settings
+from tailspend.terminal import output
+from tailspend.terminal.progress import Progress
+from tailspend.workspace import Workspace, throwaway
+
+TABLE_ROWS = 20
+LIMIT = click.IntRange(0, 10**9)
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+_PATHS = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+_SCOPE = [
+    click.option("--since", type=_DAY, metavar="DAY", help="The first day, as 2026-10-05."),
+    click.option("--until", type=_DAY, metavar="DAY", help="The last day, which is included."),
+    click.option("--tz", metavar="ZONE", help="The time zone that cuts the days."),
+    click.option("--basis", type=click.Choice(["logged", "billed"]), help="Logs, or the bill."),
+    click.option("--project", help="Only this project: its path, or the last part of it."),
+    click.option("--model", help="Only models whose name contains this."),
+]
+_OUTPUT = [
+    click.option("--limit", type=LIMIT, metavar="N", help="List at most this many rows."),
+    click.option("--json", "as_json", is_flag=True, help="Print the report as JSON."),
+    click.option("--csv", "as_csv", is_flag=True, help="Print its rows as CSV."),
+]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked of a report."""
+
+    home: Home
+    settings: Settings
+    scope: Scope
+    paths: tuple[Path, ...]
+    limit: int | None
+    as_json: bool
+    as_csv: bool
+
+    @property
+    def row_limit(self) -> int | None:
+        """A table is short unless the user says otherwise; data is whole."""
+        is_data = self.as_json or self.as_csv
+        return self.limit if self.limit is not None or is_data else TABLE_ROWS
+
+    @contextmanager
+    def ledger(self, warns: bool = True) -> Iterator[Db]:
+        """The ledger, caught up; or, given paths, a throwaway one of just those."""
+        with (
+            throwaway(self.paths, self.settings)
+            if self.paths
+            else nullcontext(Workspace(self.home, settings=self.settings)) as workspace,
+            workspace.caught_up(Progress()) as db,
+        ):
+            if warns and (missing := trouble(db)):
+                output.warn(f"{missing} `tailspend files` says which and why.")
+            yield db
+
+    def print_data(self, report: object, rows: Iterable[object]) -> bool:
+        """Print JSON or CSV, if either was asked for."""
+        if self.as_json:
+            click.echo(to_json(report))
+        elif self.as_csv:
+            click.echo(to_csv(rows).encode(), nl=False)
+        return self.as_json or self.as_csv
+
+    def say_empty(self) -> None:
+        """Say why there is nothing to show, and what would change that."""
+        if self.scope != Scope(tz=self.scope.tz):
+            output.say("No spend matches these options.")
+        elif self.paths:
+            output.say("These files hold no spend.")
+        else:
+            output.say("No spend yet. Drop Claude Code results, transcripts or a usage CSV into")
+            click.echo(f"\n  {self.home.inbox}\n")
+            output.say("or name them: `tailspend ingest PATH`. `tailspend demo` shows sample logs.")
+
+
+def report_command(scoped: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the shared options, and pass them to it as one Request."""
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @wraps(function)
+        def run(**given: Any) -> None:
+            request = _request(given)
+            function(request, **given)
+
+        command: Callable[..., None] = run
+        for option in reversed([_PATHS, *(_SCOPE if scoped else []), *_OUTPUT]):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def more(shown: int, count: int) -> list[str]:
+    """A note on the rows that a table leaves out."""
+    return [f"Showing {shown:,} of {count:,}. --limit shows more."] if shown < count else []
+
+
+def _request(given: dict[str, Any]) -> Request:
+    """Takes the shared options out of `given`."""
+    if given["as_json"] and given["as_csv"]:
+        raise click.UsageError("Choose either --json or --csv.")
+    home = Home.from_environment()
+    settings = read_settings(home.settings)
+    days: dict[str, datetime | None] = {name: given.pop(name, None) for name in ("since", "until")}
+    tz = given.pop("tz", None) or settings.zone_name
+    try:
+        scope = Scope(
+            since=days["since"] and days["since"].date(),
+            until=days["until"] and days["until"].date(),
+            tz=tz,
+            **{name: given.pop(name, None) for name in ("basis", "project", "model")},
+        )
+    except TailspendError as error:
+        raise click.UsageError(str(error)) from error
+    shared = {name: given.pop(name) for name in ("paths", "limit", "as_json", "as_csv")}
+    return Request(home, settings, scope, **shared)
