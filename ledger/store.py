@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-SCHEMA_VERSION = 1  # `sql/schema_N.sql` takes a ledger from version N - 1 to N
+# `sql/schema_N.sql` takes a ledger from version N - 1 to N.
+SCHEMA_VERSION = len(list(Path(__file__).with_name("sql").glob("schema_*.sql")))
 WAIT_SECONDS = 600
 OPTIONS: dict[str, Any] = {
     "autoinstall_known_extensions": False,

@@ -9,12 +9,20 @@ from tailspend.analytics.scope import zone_named
 from tailspend.ingest.options import ReadOptions
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.rates import PriceOverride
+from tailspend.limits.options import Limit
+from tailspend.notify.options import AlertOptions, MailOptions, ReportOptions
+from tailspend.service.options import ServiceOptions
 
 
 class Settings(ReadOptions, frozen=True, kw_only=True, forbid_unknown_fields=True):
     folders: list[str] = []
     prices: dict[str, PriceOverride] = {}
     thresholds: Thresholds = Thresholds()
+    limits: list[Limit] = []
+    mail: MailOptions | None = None
+    report: ReportOptions = ReportOptions()
+    alerts: AlertOptions = AlertOptions()
+    service: ServiceOptions = ServiceOptions()
 
     @property
     def read_options(self) -> ReadOptions:

@@ -1,0 +1,1 @@
+"""Limits that stop a run: the hook, the wrapper and the verdict that they share."""

@@ -1,0 +1,1 @@
+"""Speaking up: the scheduled report and alerts, by mail and webhook."""

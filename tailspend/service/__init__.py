@@ -1,0 +1,1 @@
+"""The service: watcher, API, dashboard and schedule in one process."""
