@@ -1,7 +1,5 @@
 """Keeping the ledger's derived tables current, by redoing only what a load made stale."""
 
-from importlib.metadata import version
-
 import msgspec
 
 from tailspend.analytics.derive import derive_billed, derive_logged
@@ -23,6 +21,8 @@ NEXT_SESSIONS = f"""
 
 def refresh(db: Db, rules: Rules) -> None:
     """Bring `usage`, `runs` and `totals` up to date. A kill at any point loses nothing."""
+    from importlib.metadata import version  # slow to import, until DuckDB has
+
     basis = msgspec.json.encode([DERIVATION, version("genai-prices"), rules], order="sorted")
     if db.meta("derived_with") != (stamp := str(stable_id(basis.decode()))):
         with db.transaction():
@@ -56,7 +56,11 @@ def _redo_sessions(db: Db, rules: Rules) -> None:
     db.run(f"delete from usage where kind <> 'charge' and {PICKED}")
     db.run(f"delete from runs where {PICKED}")
     db.run(f"delete from totals where basis = 'logged' and {PICKED}")
-    db.stage("picked_calls", f"select * from seen_calls where {PICKED}")
+    if db.value(f"select exists (from seen_calls where not {PICKED})"):
+        db.stage("some_calls", f"select * from seen_calls where {PICKED}")
+        db.view("picked_calls", "from some_calls")
+    else:
+        db.view("picked_calls", "from seen_calls")
     db.stage("picked_results", f"select * from seen_results where {PICKED}")
     _view_new_usage(db)
     derive_logged(db, rules)

@@ -1,5 +1,6 @@
 """Spreading the reading of many files over the processor's cores."""
 
+import gc
 import os
 import signal
 import sys
@@ -83,5 +84,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.disable()  # a worker is short-lived, and its records hold no cycles
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait_and_exit, daemon=True).start()

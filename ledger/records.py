@@ -7,6 +7,7 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from enum import IntEnum
+from math import floor
 
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
@@ -162,7 +163,7 @@ TABLES: dict[type[Record], str] = {
 
 def stable_id(text: str) -> int:
     """A 63-bit id that is the same in every run and on every machine."""
-    return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
+    return xxh3_64_intdigest(text.encode("utf-8", "replace")) >> 1
 
 
 def call_id(given: str, session_id: str, inputs: tuple[int, int, int]) -> int:
@@ -179,7 +180,8 @@ def undated(model_id: str) -> str:
 
 def to_ms(moment: datetime, zone: tzinfo = UTC) -> int:
     """Epoch milliseconds. A time without an offset is in `zone`."""
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - EPOCH) // MILLISECOND
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+    return floor(aware.timestamp() * 1000 + 0.0005)  # half a microsecond outweighs any rounding
 
 
 def from_ms(at_ms: int) -> datetime:

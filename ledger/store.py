@@ -19,6 +19,8 @@ Row = dict[str, Any]
 # `sql/schema_N.sql` takes a ledger from version N - 1 to N.
 SCHEMA_VERSION = len(list(Path(__file__).with_name("sql").glob("schema_*.sql")))
 WAIT_SECONDS = 600
+# Cores share work by row group, and a change rewrites its whole group, so keep groups small.
+ROW_GROUP_ROWS = 16_384
 OPTIONS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -116,10 +118,15 @@ class Ledger:
     def _connect(self) -> "DuckDBPyConnection":
         import duckdb
 
+        connection = duckdb.connect(config=OPTIONS | {"temp_directory": f"{self.path}.tmp"})
+        path = str(self.path).replace("'", "''")
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
-                return duckdb.connect(self.path, config=OPTIONS)
+                return connection.execute(
+                    f"attach '{path}' as ledger (type duckdb, row_group_size {ROW_GROUP_ROWS});"
+                    "use ledger"
+                )
             except duckdb.IOException as error:
                 is_busy = re.search("Could not set lock|already open in", str(error))
                 if not is_busy or time.monotonic() > deadline:

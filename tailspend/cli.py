@@ -1,5 +1,7 @@
 """The `tailspend` command. It imports only the subcommand that is asked for."""
 
+import atexit
+import gc
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,12 @@ from tailspend.ledger.errors import TailspendError
 
 
 class Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Looking for cycles takes a fifth of a short command's time, and finds next to none.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(path.stem for path in Path(__file__).with_name("commands").glob("[a-z]*.py"))
 

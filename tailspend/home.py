@@ -29,6 +29,10 @@ class Home:
     def inbox(self) -> Path:
         return self.path / "inbox"
 
+    @property
+    def answers(self) -> Path:
+        return self.path / "answers"
+
     def create(self) -> None:
         """Make the folders, private to the user."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ with request_ids as (
     group by request_key
 ),
 
-views as (
+views as not materialized (
     select seen.* exclude (call_id), coalesce(request_ids.call_id, seen.call_id) as call_id
     from picked_calls as seen
     left join request_ids on seen.call_id = request_ids.request_key

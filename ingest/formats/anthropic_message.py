@@ -1,6 +1,7 @@
 """Anthropic's message object, as transcripts, streams and raw responses all hold it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import Raw, Struct
 from msgspec.structs import replace
@@ -11,6 +12,8 @@ from tailspend.ingest.sink import Sink
 from tailspend.ledger.records import Call, call_id, stable_id
 
 SYNTHETIC = "<synthetic>"  # the model of a message that the client made up, such as an error
+
+_mode_of = lru_cache(mode_of)
 
 
 class CacheWrites(Struct, gc=False):
@@ -43,7 +46,7 @@ class Usage(Struct, gc=False):
         writes = self.cache_creation_input_tokens or 0
         if split := self.cache_creation:
             parts = (split.ephemeral_5m_input_tokens or 0) + (split.ephemeral_1h_input_tokens or 0)
-            writes = max(writes, parts)
+            writes = parts if parts > writes else writes
         return self.input_tokens or 0, writes, self.cache_read_input_tokens or 0
 
     def long_writes(self) -> int | None:
@@ -53,7 +56,7 @@ class Usage(Struct, gc=False):
         return (self.server_tool_use.web_search_requests or 0) if self.server_tool_use else 0
 
     def mode(self) -> str:
-        return mode_of(self.service_tier, self.speed, self.inference_geo)
+        return _mode_of(self.service_tier, self.speed, self.inference_geo)
 
 
 class Block(Struct, gc=False):
@@ -79,7 +82,7 @@ class Assembler(Struct, omit_defaults=True):
 
     call: Call | None = None
     message_id: str = ""
-    tool_ids: list[str] = []
+    tool_ids: list[str | None] = []
 
     def continues(self, message_id: str, session_id: str, usage: Usage) -> bool:
         call = self.call
@@ -100,18 +103,20 @@ class Assembler(Struct, omit_defaults=True):
         """Take one more line of the open call."""
         call, position = self.call, sink.count()
         assert call is not None
-        call.output_tokens = max(call.output_tokens, usage.output_tokens or 0)
-        call.web_searches = max(call.web_searches, usage.searches())
+        if usage.output_tokens and usage.output_tokens > call.output_tokens:
+            call.output_tokens = usage.output_tokens
+        if usage.server_tool_use and usage.server_tool_use.web_search_requests:
+            call.web_searches = max(call.web_searches, usage.searches())
         if message.stop_reason:
             call.is_partial = False
-        for block in message.content if isinstance(message.content, list) else ():
-            if block.type == "tool_use" and (block.id or "") not in self.tool_ids:
-                self.tool_ids.append(block.id or "")
-                name = (block.name or "unnamed").replace(" ", "_")
-                call.tools = f"{call.tools} {name}".lstrip()
-                call.tool_inputs = (
-                    f"{call.tool_inputs or ''} {xxh32_hexdigest(block.input)}".lstrip()
-                )
+        if type(message.content) is list:
+            for block in message.content:
+                if block.type == "tool_use" and block.id not in self.tool_ids:
+                    self.tool_ids.append(block.id)
+                    name = block.name.replace(" ", "_") if block.name else "unnamed"
+                    digest = xxh32_hexdigest(block.input)
+                    call.tool_inputs = f"{call.tool_inputs} {digest}" if call.tools else digest
+                    call.tools = f"{call.tools} {name}" if call.tools else name
         if usage.iterations:
             for hidden in hidden_calls(call, usage):
                 sink.add(hidden, position)

@@ -1,10 +1,12 @@
 """`tailspend forget`."""
 
+import shutil
 from pathlib import Path
 
 import click
 
 from tailspend.analytics import words
+from tailspend.analytics.refresh import refresh
 from tailspend.home import Home
 from tailspend.ledger.seen import forget
 from tailspend.terminal import output
@@ -18,9 +20,13 @@ def command(path: str) -> None:
 
     The files are left alone, and stay out of the ledger until you ingest them by name.
     """
-    with Workspace(Home.from_environment()).ledger.open() as db:
+    home = Home.from_environment()
+    shutil.rmtree(home.answers, ignore_errors=True)
+    workspace = Workspace(home)
+    with workspace.ledger.open() as db:
         # Piped and uploaded files have a name but no place.
         count = path and (forget(db, str(Path(path).resolve())) or forget(db, path))
+        refresh(db, workspace.settings.rules)
     if not count:
         raise click.ClickException(
             f"Nothing was loaded from {path}. `tailspend files` lists what was."

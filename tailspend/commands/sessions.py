@@ -17,8 +17,7 @@ def command(request: Request) -> None:
 
     Given PATHS, it covers just those files and leaves the ledger alone.
     """
-    with request.ledger() as db:
-        report = sessions(db, request.scope, request.row_limit)
+    report = request.answer(sessions, request.scope, request.row_limit)
     if request.print_data(report, report.sessions):
         return
     if not report.count:

@@ -21,8 +21,7 @@ def command(request: Request, by: SpendBy, split: Dimension | None) -> None:
 
     Given PATHS, it covers just those files and leaves the ledger alone.
     """
-    with request.ledger() as db:
-        report = spend(db, request.scope, by, split, request.limit)
+    report = request.answer(spend, request.scope, by, split, request.limit)
     if request.print_data(report, report.rows):
         return
     if not report.first_day:

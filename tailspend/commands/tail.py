@@ -23,8 +23,7 @@ def command(request: Request, top: int, by: Dimension, measure: Measure) -> None
 
     Given PATHS, it covers just those files and leaves the ledger alone.
     """
-    with request.ledger() as db:
-        report = tail(db, request.scope, top, by, measure, request.limit)
+    report = request.answer(tail, request.scope, top, by, measure, request.limit)
     if request.print_data(report, report.rows):
         return
     if report.count:

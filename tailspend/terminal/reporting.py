@@ -14,10 +14,12 @@ from tailspend.analytics.files import trouble
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.serialise import to_csv, to_json
 from tailspend.home import Home
+from tailspend.ingest.discover import discover
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.store import Db
 from tailspend.settings import Settings, read_settings
 from tailspend.terminal import output
+from tailspend.terminal.last_answer import LastAnswer, Report
 from tailspend.terminal.progress import Progress
 from tailspend.workspace import Workspace, throwaway
 
@@ -68,9 +70,24 @@ class Request:
             else nullcontext(Workspace(self.home, settings=self.settings)) as workspace,
             workspace.caught_up(Progress()) as db,
         ):
-            if warns and (missing := trouble(db)):
-                output.warn(f"{missing} `tailspend files` says which and why.")
+            _warn(trouble(db) if warns else None)
             yield db
+
+    def answer(self, report: Callable[..., Report], *args: object) -> Report:
+        """`report(db, *args)` on the caught-up ledger, or its last answer if that still holds."""
+        if self.paths:
+            with self.ledger() as db:
+                return report(db, *args)
+        workspace = Workspace(self.home, settings=self.settings)
+        found = discover(workspace.sources)
+        question = [args, self.settings, self.settings.read_options.version(), list(found.values())]
+        last = LastAnswer(self.home, report, question)
+        if not (answer := last.recall()):
+            with workspace.loaded(found, Progress()) as db:
+                answer = report(db, *args), trouble(db)
+                last.remember(db, *answer)
+        _warn(answer[1])
+        return answer[0]
 
     def print_data(self, report: object, rows: Iterable[object]) -> bool:
         """Print JSON or CSV, if either was asked for."""
@@ -112,6 +129,11 @@ def report_command(scoped: bool = True) -> Callable[[Callable[..., None]], Calla
 def more(shown: int, count: int) -> list[str]:
     """A note on the rows that a table leaves out."""
     return [f"Showing {shown:,} of {count:,}. --limit shows more."] if shown < count else []
+
+
+def _warn(missing: str | None) -> None:
+    if missing:
+        output.warn(f"{missing} `tailspend files` says which and why.")
 
 
 def _request(given: dict[str, Any]) -> Request:

@@ -1,0 +1,63 @@
+"""A report's last answer, so that asking again when nothing has changed needs no database."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from types import GenericAlias
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from xxhash import xxh3_128_hexdigest
+
+from tailspend.home import Home
+from tailspend.ledger.store import Db
+
+Report = TypeVar("Report")
+
+
+class LastAnswer(Generic[Report]):
+    """`question` must hold everything but the ledger and the code that the answer depends on."""
+
+    def __init__(self, home: Home, report: Callable[..., Report], question: object) -> None:
+        self._ledger, self._path = home.ledger, home.answers / report.__name__
+        self._kind: Any = GenericAlias(tuple, (report.__annotations__["return"], str | None))
+        self._question = msgspec.msgpack.encode([question, _code_stamps()], enc_hook=repr)
+
+    def recall(self) -> tuple[Report, str | None] | None:
+        """The report and its warning, if they still hold."""
+        with suppress(OSError, msgspec.DecodeError):
+            key, _, saved = self._path.read_bytes().partition(b"\n")
+            if key == self._key():
+                answer: tuple[Report, str | None] = msgspec.json.decode(saved, type=self._kind)
+                return answer
+        return None
+
+    def remember(self, db: Db, report: Report, warning: str | None) -> None:
+        db.run("checkpoint")  # so that closing the ledger does not change its file
+        with suppress(OSError):
+            self._path.parent.mkdir(exist_ok=True)
+            draft = self._path.with_suffix(".tmp")
+            draft.write_bytes(self._key() + b"\n" + msgspec.json.encode([report, warning]))
+            draft.replace(self._path)
+
+    def _key(self) -> bytes:
+        ledger = [
+            _stamp(file) for file in sorted(self._ledger.parent.glob(f"{self._ledger.name}*"))
+        ]
+        return xxh3_128_hexdigest(self._question + repr(ledger).encode()).encode()
+
+
+def _code_stamps() -> list[tuple[int, ...]]:
+    """Changes with any upgrade of the metrics or the price list."""
+    specs = [
+        find_spec(name) for name in ("tailspend.analytics", "tailspend.ledger", "genai_prices")
+    ]
+    folders = [Path(spec.origin).parent for spec in specs if spec and spec.origin]
+    patterns = ("*.py", "sql/*")
+    return [_stamp(file) for one in folders for glob in patterns for file in sorted(one.glob(glob))]
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ino
