@@ -7,7 +7,7 @@ import msgspec
 from xxhash import xxh3_128
 
 from tailspend.ingest.formats.json_readers import JSON_READERS
-from tailspend.ingest.json_reader import JsonReader
+from tailspend.ingest.json_reader import BadParts, JsonReader
 from tailspend.ingest.json_scan import Data
 from tailspend.ingest.options import (
     MAX_KEPT_PROBLEMS,
@@ -41,7 +41,11 @@ class JsonFile:
 
     def record(self, data: Data, line: Callable[[], int]) -> None:
         if self.reader:
-            self.reader.read(data, self.sink)
+            try:
+                self.reader.read(data, self.sink)
+            except BadParts as parts:
+                for reason in parts.args:
+                    self.sink.reject(line(), reason)
         elif self.rows:
             self.rows.add(msgspec.json.decode(data, type=dict[str, Any]), line())
         elif self._choose(msgspec.json.decode(data, type=dict[str, Any])) and (

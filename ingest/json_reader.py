@@ -1,18 +1,24 @@
 """What a reader of a JSON format must provide, and the field types that they share."""
 
+from collections.abc import Callable, Iterable
 from decimal import Decimal
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, ValidationError
 
 from tailspend.ingest.json_scan import Data
 from tailspend.ingest.sink import BadRecord, Sink
-from tailspend.ledger.records import MAX_COUNT, MAX_USD
+from tailspend.ledger.records import EARLIEST_MS, LATEST_MS, MAX_COUNT, MAX_USD
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
 Name = Annotated[str, Meta(max_length=4096)] | None
+Part = TypeVar("Part")
 
 PRICED_MODES = ("batch", "fast", "flex", "priority", "us")
+
+
+class BadParts(Exception):
+    """Some parts of a record were passed over, for the reasons in `args`. The rest was taken."""
 
 
 class JsonReader(Struct, omit_defaults=True):
@@ -39,6 +45,24 @@ class JsonReader(Struct, omit_defaults=True):
 
     def finish(self, sink: Sink) -> None:
         """Pass on whatever was held back, at the file's present end."""
+
+
+def take_each(parts: Iterable[Part], take: Callable[[Part], None]) -> None:
+    """Take the parts of a batch, so that a bad one does not cost us the others."""
+    reasons = []
+    for part in parts:
+        try:
+            take(part)
+        except (BadRecord, ValidationError) as error:
+            reasons.append(f"a part of it was left out: {error}")
+    if reasons:
+        raise BadParts(*reasons)
+
+
+def believable(at_ms: int) -> int:
+    if not EARLIEST_MS <= at_ms < LATEST_MS:
+        raise BadRecord("its time is not in the years 2000 to 2099")
+    return at_ms
 
 
 def usd(amount: Decimal | None) -> Decimal | None:
