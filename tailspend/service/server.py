@@ -1,0 +1,93 @@
+"""Running the service on one port until it is told to stop."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from tailspend.home import Home
+from tailspend.ledger.errors import TailspendError
+from tailspend.service.access import Access, is_loopback
+from tailspend.service.backend import Service
+from tailspend.service.watcher import Watcher
+from tailspend.settings import read_settings
+from tailspend.terminal.output import plain
+from tailspend.workspace import Workspace
+
+STOP_SECONDS = 5
+
+
+def serve(home: Home, folders: Sequence[Path], host: str, port: int) -> None:
+    """Load the folders, then answer until Ctrl-C or SIGTERM."""
+    logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    access = Access.from_environment(host, read_settings(home.settings).service)
+    is_personal = is_loopback(host) and not access.public_url
+    workspace = Workspace(home, folders, reads_personal_logs=is_personal)
+    service = Service(workspace, folders, is_personal)
+    with suppress(KeyboardInterrupt), _listen(host, port) as listener:
+        watcher = Watcher(service)
+        watcher.catch_up()
+
+        # Imported only now: a process with threads cannot fork its readers, which is quickest.
+        import uvicorn
+
+        from tailspend.service.app import create
+
+        config = uvicorn.Config(
+            create(service, watcher, access),
+            lifespan="on",
+            log_level="error",
+            server_header=False,
+            timeout_graceful_shutdown=STOP_SECONDS,
+        )
+        with _in_background(watcher.run, watcher.listen):
+            _announce(workspace, access, listener)
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host.strip("[]"), port), family=family)
+    except (OSError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        reason = os.strerror(number) if number > 0 else "there is no such address"
+        raise TailspendError(
+            f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _announce(workspace: Workspace, access: Access, listener: socket.socket) -> None:
+    address, port = listener.getsockname()[:2]
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    url = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
+    for source in workspace.sources:
+        if source.path.exists():
+            click.echo(plain(f"Watching   {source.path}"))
+    click.echo(f"API docs   {access.public_url or url}/api/docs")
+    if access.public_url:
+        click.echo(f"Public URL {access.public_url}")
+    click.echo(f"Dashboard  {click.style(url, bold=True)}  (Ctrl-C stops it)")
+
+
+@contextmanager
+def _in_background(*tasks: Callable[[threading.Event], None]) -> Iterator[None]:
+    stop = threading.Event()
+    threads = [threading.Thread(target=task, args=[stop], daemon=True) for task in tasks]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join(STOP_SECONDS)
