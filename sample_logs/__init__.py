@@ -1,1 +1,0 @@
-"""Synthetic logs in the real formats, for the demo."""
