@@ -1,0 +1,49 @@
+"""The record of runs that were stopped or refused. To the client, such a run looks like success."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tailspend.analytics import words
+from tailspend.home import Home
+from tailspend.ledger.records import from_ms, to_ms
+from tailspend.limits.store import Store, open_store, state_path
+
+
+@dataclass(frozen=True)
+class Stop:
+    id: str
+    at: datetime
+    text: str
+
+
+def stops(home: Home) -> list[Stop]:
+    """Oldest first. However many wake-ups one cause turns away, it is one stop."""
+    if not state_path(home).exists():
+        return []
+    with open_store(home) as store:
+        sql = "select id, min(first_ms) as at_ms, text from stops group by id order by at_ms, id"
+        return [Stop(id, from_ms(at_ms), text) for id, at_ms, text in store.execute(sql)]
+
+
+def record_stop(
+    store: Store, cause: str, reason: str, now: datetime, session: str | None, job: str | None
+) -> str:
+    """Returns the stop as a sentence."""
+    whom = f"job {job}" if job else f"session {words.short_id(session)}" if session else "a run"
+    text = f"Stopped {whom}. {reason}"
+    store.execute(
+        "insert into stops values (:id, :session, :at, :at, :text)"
+        " on conflict (id, session_id) do update set last_ms = :at",
+        {"id": f"{cause}:{job or ''}", "session": session or "", "at": to_ms(now), "text": text},
+    )
+    # A storm stops a session once. Otherwise no call could ever end it.
+    if cause.startswith("storm:"):
+        store.execute("delete from errors where session_id = ?", [session])
+    return text
+
+
+def stop_since(store: Store, session: str, since_ms: int) -> str | None:
+    """The latest stop of a session from this time on."""
+    sql = "select text from stops where session_id = ? and last_ms >= ? order by last_ms desc"
+    row = store.execute(sql, (session, since_ms)).fetchone()
+    return str(row[0]) if row else None
