@@ -147,6 +147,8 @@ def _in_tier(listed: types.ModelPrice, span: Rate) -> PerMillion:
 
 def _overridden(listed: PerMillion, override: PriceOverride) -> PerMillion:
     given = {name: rate for name in BUCKETS if (rate := getattr(override, name)) is not None}
+    if not listed and "output" not in given:
+        return {}
     return {name: price * override.multiplier for name, price in (listed | given).items()}
 
 

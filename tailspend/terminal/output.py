@@ -63,7 +63,7 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[str]]) -> None:
     widths = [max(map(cell_len, cells)) for cells in zip(*lines, strict=True)]
     texts = [at for at, column in enumerate(columns) if column.is_text]
     room = shutil.get_terminal_size().columns - 2 * (len(columns) - 1)
-    while texts and sum(widths) > room and widths[widest := max(texts, key=widths.__getitem__)] > 8:
+    while texts and sum(widths) > room and widths[widest := max(texts, key=widths.__getitem__)] > 6:
         widths[widest] -= 1
 
     def fit(cell: str, width: int, column: Column) -> str:
