@@ -7,7 +7,8 @@ from itertools import groupby
 import msgspec
 from msgspec.structs import astuple
 
-from tailspend.ingest.reading import Reading
+from tailspend.ingest.options import Refusal
+from tailspend.ingest.reading import Reading, refused
 from tailspend.ingest.staging import Staged
 from tailspend.ledger import seen
 from tailspend.ledger.files import FileState
@@ -47,6 +48,7 @@ def commit(db: Db, batch: Batch) -> list[Reading]:
         if known.get(reading.after.path, {}).get(reading.after.member) == reading.before
         and reading.after.path not in forgotten
     ]
+    readings = [kept for reading in readings if (kept := _restored(db, reading))]
     with db.transaction():
         _stage_changes(db, readings)
         if any(reading.replace_from is not None for reading in readings):
@@ -60,6 +62,25 @@ def commit(db: Db, batch: Batch) -> list[Reading]:
     for staged in batch.staged:
         staged.path.unlink()
     return readings
+
+
+def _restored(db: Db, reading: Reading) -> Reading | None:
+    """Restore an export first, since that can safely be repeated. A push is no file to list."""
+    if not reading.export:
+        return reading
+    from tailspend.ingest.restore import restore
+
+    file, (copy, is_trusted) = reading.after, reading.export
+    try:
+        header, reading.restored = restore(db, copy, file.path, is_trusted)
+    except Refusal as error:
+        refusal = refused(file.path, file.member, reading.before, str(error))
+        for name in ("size", "stamp", "reader_version"):
+            setattr(refusal.after, name, getattr(file, name))
+        return refusal
+    finally:
+        copy.unlink()
+    return None if header.machine and not is_trusted else reading
 
 
 REREAD_FILES = "select changed_id from changes where replace_from is not null"

@@ -28,6 +28,11 @@ class Found(NamedTuple):
     stamp: int
     copy: str | None = None  # where the bytes are, if `path` is only a name for them
 
+    @property
+    def is_received(self) -> bool:
+        """It was piped or uploaded, and has no place on this machine."""
+        return self.path == self.root
+
 
 def discover(sources: Iterable[Source]) -> dict[str, Found]:
     """Every file of the sources, by path. Each folder is entered once, however links lead to it."""

@@ -16,6 +16,7 @@ MAX_TABLE_BYTES = 1024 * MIB
 # A compressed file may unpack to the larger of these: a size, and a multiple of its own.
 MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO = 256 * MIB, 200
 MAX_UNRECOGNISED_BYTES = 16 * MIB
+MAX_EXPORT_ROWS = 1_000_000  # or one for each byte of the export, if that is more
 MAX_KEPT_PROBLEMS = 1000
 
 PlainColumn = Literal[

@@ -36,6 +36,9 @@ class Reading(Struct, gc=False):
     replace_from: int | None = None
     # The rows replace those of the file's earlier versions that they cover.
     is_edit: bool = False
+    # A copy of the file, if it is a ledger's export; and whether it lay on this machine.
+    export: tuple[Path, bool] | None = None
+    restored: int = 0  # records that the export added
 
 
 class FileReader:
@@ -57,7 +60,7 @@ class FileReader:
             reason = (
                 f"it cannot be opened: {error.strerror}." if isinstance(error, OSError) else error
             )
-            readings = [_refused(found, "", known.get(""), str(reason))]
+            readings = [refused(found.path, "", known.get(""), str(reason))]
         for reading in readings:
             after = reading.after
             after.size, after.stamp = found.size, found.stamp
@@ -70,7 +73,7 @@ class FileReader:
         try:
             return self._new_part(found, member, before)
         except Refusal as error:
-            return _refused(found, member.name, before, str(error))
+            return refused(found.path, member.name, before, str(error))
 
     def _new_part(self, found: Found, member: Member, before: FileState | None) -> Reading:
         if before is None:
@@ -92,6 +95,8 @@ class FileReader:
         stream, sink = member.open(), self._sink(found, reading)
         if STARTS_AS_JSON.match(stream.peek(64)):
             return self._json(stream, xxh3_128(), sink, reading)
+        if stream.peek(4).startswith(b"PAR1"):
+            return self._export(found, stream, reading)
         head = stream.read(MIB)
         if not head.removeprefix(b"\xef\xbb\xbf").strip():
             raise Refusal("it is empty.")
@@ -125,6 +130,16 @@ class FileReader:
             return self._table(file.rows.format, file.rows.table(self.options), sink, reading)
         return reading
 
+    def _export(self, found: Found, stream: "BufferedReader[Any]", reading: Reading) -> Reading:
+        file, digest = reading.after, xxh3_128()
+        with (copy := self.staging.path(f"{file.file_id}.export")).open("wb") as target:
+            while chunk := stream.read(MIB):
+                file.position += target.write(chunk)
+                digest.update(chunk)
+        file.format, file.content_hash = "tailspend export", digest.hexdigest()
+        reading.export = copy, not found.is_received
+        return reading
+
     def _table(self, kind: "TableFormat", table: "Table", sink: Sink, reading: Reading) -> Reading:
         from tailspend.ingest.table_reader import read_table
 
@@ -140,9 +155,9 @@ class FileReader:
         return sink
 
 
-def _refused(found: Found, member: str, before: FileState | None, reason: str) -> Reading:
+def refused(path: str, member: str, before: FileState | None, reason: str) -> Reading:
     """Whatever the file showed before still stands."""
-    return Reading(before, replace(before or new_file(found.path, member, 1), refusal=reason))
+    return Reading(before, replace(before or new_file(path, member, 1), refusal=reason))
 
 
 def _hash(stream: "BufferedReader[Any]", size: int, digest: xxh3_128) -> str:

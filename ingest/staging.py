@@ -27,6 +27,9 @@ class Staging:
         self._held: dict[type[Record], list[Record]] = defaultdict(list)
         self._files: set[Staged] = set()
 
+    def path(self, suffix: str) -> Path:
+        return self._stem.with_suffix(f".{suffix}")
+
     def add(self, record: Record) -> None:
         held = self._held[type(record)]
         held.append(record)
@@ -34,7 +37,7 @@ class Staging:
             self._write(type(record))
 
     def add_frame(self, record: type[Record], rows: "pl.DataFrame") -> None:
-        path = self._stem.with_suffix(f".{len(self._files)}.parquet")
+        path = self.path(f"{len(self._files)}.parquet")
         rows.write_parquet(path, compression="uncompressed", statistics=False)
         self._files.add(Staged(record, path))
 
@@ -44,7 +47,7 @@ class Staging:
         return sorted(self._files, key=lambda staged: staged.path)
 
     def _write(self, record: type[Record]) -> None:
-        path = self._stem.with_suffix(f".{TABLES[record]}.jsonl")
+        path = self.path(f"{TABLES[record]}.jsonl")
         with path.open("ab") as file:
             file.write(msgspec.json.Encoder().encode_lines(self._held.pop(record)))
         self._files.add(Staged(record, path))

@@ -12,7 +12,7 @@ UNDER_PATH = f"(path = $path or starts_with(path, rtrim($path, '{os.sep}') || '{
 
 
 def add(db: Db, table: str, rows: str, **params: object) -> None:
-    """Append the query `rows` to a seen_* table."""
+    """Append the query `rows` to a table of what files showed."""
     first = db.value(f"select coalesce(max(rowid), -1) from {table}")
     db.add(table, rows, **params)
     _mark_stale(db, table, "rowid > $first", first=first)
@@ -35,15 +35,25 @@ def pick_sessions(db: Db, sessions: str, **params: object) -> None:
         pass
 
 
+def drop_files(db: Db, where: str, **params: object) -> None:
+    """Delete the rows of `files` that match, and all that those files showed."""
+    db.stage("dropped", f"select file_id from files where {where}", **params)
+    if db.value("select count(*) from dropped"):
+        named = "file_id in (select file_id from dropped)"
+        remove(db, named)
+        db.run(f"delete from problems where {named}; delete from files where {named}")
+
+
 def forget(db: Db, path: str) -> int:
     """Undo the load of a file, or of every file below a folder. Returns how many files."""
     with db.transaction():
-        named = f"select file_id from files where {UNDER_PATH}"
-        remove(db, f"file_id in ({named})", path=path)
-        db.run(f"delete from problems where file_id in ({named})", path=path)
-        gone = f"select distinct path, $path as named from files where {UNDER_PATH}"
-        count = db.add("forgotten", gone, path=path)
-        db.run(f"delete from files where {UNDER_PATH}", path=path)
+        db.stage("named", f"select distinct path from files where {UNDER_PATH}", path=path)
+        count = db.add("forgotten", "select path, $path as named from named", path=path)
+        # An export takes with it the files that no other export brought.
+        is_named = "coalesce(carrier in (select path from named), false)"
+        db.add("named", f"select path from restored group by path having bool_and({is_named})")
+        db.run(f"delete from restored where {is_named} or path in (select path from named)")
+        drop_files(db, "path in (select path from named)")
     return count
 
 
@@ -58,7 +68,7 @@ def _mark_stale(db: Db, table: str, where: str, **params: object) -> int:
     if table == "seen_charges":
         days = f"select distinct at_ms // {DAY_MS} as day from {table} where {where}"
         return db.add("stale_days", days, **params)
-    if table == "seen_errors":
+    if table in ("seen_errors", "problems"):
         return 0
     sessions = f"select session_id, count(*) as changed_rows from {table} where {where}"
     return db.add("stale_sessions", f"{sessions} group by session_id", **params)

@@ -33,6 +33,11 @@ def ledger_sql(name: str) -> str:
     return (Path(__file__).with_name("sql") / f"{name}.sql").read_text(encoding="utf-8")
 
 
+def literal(text: str) -> str:
+    """Text as SQL, for the few statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 class Db:
     """An open ledger. Queries name their parameters as `$name`; unused ones are ignored."""
 
@@ -40,7 +45,7 @@ class Db:
         self.connection = connection
 
     def run(self, sql: str, **params: object) -> "DuckDBPyConnection":
-        used = {name: params[name] for name in re.findall(r"\$([a-z_]+)", sql)}
+        used = {name: params[name] for name in re.findall(r"\$([a-z_]+)", sql) if name in params}
         return self.connection.execute(sql, used or None)
 
     def rows(self, sql: str, **params: object) -> list[Row]:
@@ -50,7 +55,7 @@ class Db:
 
     def value(self, sql: str, **params: object) -> Any:
         """The first column of the first row, or None."""
-        return (self.run(sql, **params).fetchone() or (None,))[0]
+        return next((row[0] for row in self.run(sql, **params).fetchall()), None)
 
     def stage(self, name: str, sql: str, **params: object) -> None:
         """Keep a query's rows under a name until the ledger is closed."""
@@ -119,13 +124,12 @@ class Ledger:
         import duckdb
 
         connection = duckdb.connect(config=OPTIONS | {"temp_directory": f"{self.path}.tmp"})
-        path = str(self.path).replace("'", "''")
+        attach = f"attach {literal(str(self.path))} as ledger"
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
                 return connection.execute(
-                    f"attach '{path}' as ledger (type duckdb, row_group_size {ROW_GROUP_ROWS});"
-                    "use ledger"
+                    f"{attach} (type duckdb, row_group_size {ROW_GROUP_ROWS}); use ledger"
                 )
             except duckdb.IOException as error:
                 is_busy = re.search("Could not set lock|already open in", str(error))

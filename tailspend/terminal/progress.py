@@ -41,7 +41,7 @@ class Progress(Observer):
                 self._show(reading, None, file.refusal)
                 continue
             self.files += 1
-            self.records += file.records
+            self.records += file.records + reading.restored
             if before and before.file_id == file.file_id:
                 self.records -= min(before.records, file.records)
             for problem in reading.problems[:SHOWN_PER_FILE]:
