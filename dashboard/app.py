@@ -8,20 +8,13 @@ from typing import Any
 import streamlit as st
 from streamlit.web.bootstrap import load_config_options
 
-from tailspend.analytics.scope import Scope
-from tailspend.analytics.tail import tail
+from tailspend.dashboard import frame
 from tailspend.dashboard.backend import Backend
 
 
 def create(backend: Backend) -> st.App:
     """Mount it at `/`, within its `lifespan()`. The host must check Host and Origin."""
-
-    def draw() -> None:
-        with backend.open() as db:
-            report = tail(db, Scope(tz=backend.timezone))
-        st.text(report.headline)
-
-    app = st.App(draw)
+    app = st.App(lambda: frame.draw(backend))
     options = tomllib.loads(Path(__file__).with_name("streamlit.toml").read_text(encoding="utf-8"))
     load_config_options(dict(_dotted(options)))
     return app

@@ -1,0 +1,79 @@
+"""The home page's four figures, each against the period before."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tailspend.analytics import words
+from tailspend.analytics.groups import noun
+from tailspend.analytics.previous import TwoPeriods, growth, points, two_periods
+from tailspend.analytics.scope import Scope
+from tailspend.analytics.tail import TailReport, tail
+from tailspend.dashboard import phrases
+from tailspend.dashboard.parts import Figure, Text
+from tailspend.dashboard.terms import TERMS
+from tailspend.dashboard.view import View
+
+
+@dataclass(frozen=True)
+class Trends:
+    periods: TwoPeriods | None
+    report: Callable[[Scope], TailReport]
+
+    def of(
+        self,
+        measure: Callable[[TailReport], float | None],
+        write: Callable[[float], str] = words.percent,
+    ) -> Text | None:
+        """How a figure of the tail moved. For all of these figures, less is better."""
+        if not (periods := self.periods):
+            return None
+        span = "the day" if periods.days == 1 else f"the {periods.days:,} days"
+        if not (previous := self.report(periods.previous)).count:
+            return Text("", f"No spend in {span} before" if periods.is_whole else "")
+        now, before = measure(self.report(periods.current)), measure(previous)
+        if now is None or before is None:
+            return None
+        moved = _moved(now, before, write)
+        if periods.is_whole:
+            return Text(moved.text, f"from {write(before)} in {span} before", tone=moved.tone)
+        return Text(
+            f"{moved.text} in the latest week", f"{write(before)} → {write(now)}", "", moved.tone
+        )
+
+
+def _moved(now: float, before: float, write: Callable[[float], str]) -> Text:
+    if write(now) == write(before):
+        return Text("Level")
+    if write is words.percent:
+        size = words.count(max(round(abs(points(now, before))), 1), "point")
+    else:
+        size = words.percent(abs(part)) if (part := growth(now, before)) else write(now)
+    return Text(f"▲ {size}", tone="bad") if now > before else Text(f"▼ {size}", tone="good")
+
+
+def headline_figures(view: View, report: TailReport) -> list[Figure]:
+    periods = two_periods(view.scope, report)
+    trends = Trends(periods, lambda scope: view.reports.get(tail, scope, limit=0))
+    kind, totals = noun("session", report.basis), report.totals
+    return [
+        Figure(
+            "Spend",
+            words.usd(totals.cost_usd),
+            f"{words.tokens(totals.total_tokens)} tokens in {words.count(report.count, kind)}.",
+            trends.of(lambda one: one.totals.cost_usd, words.usd),
+        ),
+        Figure(
+            "Top-3 share",
+            words.percent(report.top_share),
+            f"Trivially so, with {words.count(report.count, kind)}."
+            if report.is_trivial
+            else f"Made by the three largest {kind}s.",
+            trends.of(lambda one: one.top_share),
+        ),
+        Figure(
+            "Reread",
+            phrases.reread(totals),
+            TERMS["Reread"],
+            trends.of(lambda one: one.totals.reread_ratio),
+        ),
+    ]

@@ -1,0 +1,103 @@
+"""The home page: which sessions cost the money, why, and what to change."""
+
+import streamlit as st
+
+from tailspend.analytics import words
+from tailspend.analytics.groups import Ranking, noun
+from tailspend.analytics.tail import TailReport, TailRow, tail
+from tailspend.dashboard import charts, parts, phrases
+from tailspend.dashboard.headline_figures import headline_figures
+from tailspend.dashboard.parts import Bar, Column
+from tailspend.dashboard.session_table import session_table
+from tailspend.dashboard.view import View
+
+BARS = 8
+WHY = "An agent sends its whole history with every call, so long sessions grow dear."
+TERMS = ("Session", "Token", "Calls", "Reread", "Gini", "Logged", "Billed")
+
+
+def draw(view: View) -> None:
+    report = view.reports.get(tail, view.scope, limit=BARS)
+    if not report.count:
+        return phrases.nothing(view, report)
+    parts.finding(
+        phrases.context(report), report.headline, WHY if report.totals.reread_ratio else ""
+    )
+    notes = phrases.warn_unpriced(report)
+    parts.figures(*headline_figures(view, report))
+    _largest(view, report)
+    if report.is_trivial:
+        _buckets(report)
+    else:
+        left, right = st.columns(2, gap="large")
+        with left:
+            _pareto(report)
+        with right:
+            _buckets(report)
+    session_table(view, Ranking(view.scope, report.basis, measure=report.measure))
+    parts.footnotes(notes, *TERMS)
+    return None
+
+
+def _largest(view: View, report: TailReport) -> None:
+    kind = noun("session", report.basis)
+    most_usd = max(row.cost_usd or 0 for row in report.rows)
+    most_tokens = max(row.total_tokens for row in report.rows)
+    columns: list[Column[TailRow]] = [
+        Column(kind.title(), lambda row: view.name(row.key or "", row, report.basis), "name"),
+        Column(
+            "Dollars",
+            lambda row: Bar(words.usd(row.cost_usd), row.cost_usd, most_usd, row.cost_shares),
+            "bar",
+        ),
+        Column(
+            "Tokens",
+            lambda row: Bar(
+                words.tokens(row.total_tokens), row.total_tokens, most_tokens, row.token_shares
+            ),
+            "bar",
+        ),
+        Column("Share", lambda row: words.percent(row.share), "minor"),
+    ]
+    with parts.toolbar(f"The largest {kind}s", "Tokens show what was sent; dollars, what hurt."):
+        parts.legend(charts.bucket_colours(report.totals))
+    parts.table(f"The largest {kind}s", columns, report.rows)
+
+
+def _buckets(report: TailReport) -> None:
+    parts.section("Where the money goes", "A provider charges four prices for a token.")
+    parts.show("buckets", report.totals)
+
+
+def _pareto(report: TailReport) -> None:
+    kind, whole = noun("session", report.basis), report.measure
+    write = words.usd if whole == "cost" else words.tokens
+    parts.section(
+        "How uneven it is",
+        f"The median {kind} comes to {write(report.median or 0)}, and the mean to "
+        f"{write(report.mean or 0)}. Gini {report.gini or 0:.2f}.",
+    )
+    rows = [
+        {
+            "x": point.count,
+            "y": point.share,
+            "Largest": words.count(point.count, kind),
+            "Share": words.percent(point.share, 1),
+        }
+        for point in report.pareto
+    ]
+    if not rows or report.top_share is None:
+        return
+    origin, top = {"x": 0, "y": 0, "Largest": "None", "Share": "0%"}, rows[: report.top][-1]
+    x = charts.axis(f"{kind.title()}s, largest first", charts.COUNT, nice=False)
+    y = charts.axis(f"Share of the {whole}", charts.PERCENT, domain=[0, 1])
+    said = f"Top {report.top}: {words.percent(report.top_share)}"
+    charts.draw(
+        f"Pareto curve. {said}.",
+        charts.layer([origin, *rows], charts.AREA, x=x, y=y),
+        charts.layer([origin, rows[-1]], charts.GUIDE),
+        charts.layer(rows, charts.HOVER),
+        charts.layer([top], charts.DOT),
+        charts.label(top["x"], report.top_share, said, align="left", dx=10, dy=12),
+        charts.label(rows[-1]["x"], 0.08, "- - - if all were equal", align="right", opacity=0.7),
+    )
