@@ -51,7 +51,7 @@ def overview(db: Engine, scope: Scope) -> Overview:
             *_unpriced(db, scope, basis, totals),
             *_other_basis(basis, other),
             *_lookalikes(db, scope, basis, row),
-            *_cost_origin(basis, totals),
+            *cost_notes(basis, totals),
             *(caveat for flag, caveat in CAVEATS.items() if row[flag]),
         ],
     )
@@ -95,7 +95,7 @@ def _lookalikes(db: Engine, scope: Scope, basis: Basis, row: Row) -> list[str]:
     ]
 
 
-def _cost_origin(basis: Basis, totals: Usage) -> list[str]:
+def cost_notes(basis: Basis, totals: Usage) -> list[str]:
     notes = []
     if basis == "logged" and totals.cost_usd:
         notes.append(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+WEBHOOKS = "TAILSPEND_WEBHOOKS"  # their addresses are secrets, so they come from the environment
 DEFAULT_SCHEDULE = "0 9 * * MON"
 PORTS = {"starttls": 587, "tls": 465, "none": 25}
 SHORTHANDS = {
