@@ -30,6 +30,10 @@ class Home:
         return self.path / "inbox"
 
     @property
+    def telemetry(self) -> Path:
+        return self.path / "telemetry"
+
+    @property
     def answers(self) -> Path:
         return self.path / "answers"
 

@@ -31,7 +31,7 @@ class Workspace:
         self.home, self.ledger = home, Ledger(home.ledger)
         self.settings = settings or read_settings(home.settings)
         named = [*folders, *(home.path / Path(one).expanduser() for one in self.settings.folders)]
-        self.sources = [Source(folder) for folder in (*named, home.inbox)]
+        self.sources = [Source(folder) for folder in (*named, home.inbox, home.telemetry)]
         if reads_personal_logs and not named:
             self.sources += personal_sources()
 

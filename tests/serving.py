@@ -9,6 +9,8 @@ from tempfile import TemporaryFile
 
 import httpx
 
+from tests.logs import SONNET, at, long_id
+
 TOKEN = "a-token-for-tests-0123456789"
 SEND_TOKEN = "a-send-only-token-0123456789"
 
@@ -85,3 +87,19 @@ def eventually(check, seconds=60):
         assert time.monotonic() < deadline, "It never came true."
         time.sleep(0.1)
     return value
+
+
+def stored_bytes(folder):
+    """Everything on disk below a folder."""
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def api_requests(session, names):
+    """An OTLP export of Claude Code's events, each a call of 10 input tokens."""
+    shared = {"event.name": "api_request", "event.timestamp": at(), "session.id": session}
+    shared |= {"model": SONNET, "input_tokens": "10"}
+    records = [
+        {"attributes": [{"key": key, "value": {"stringValue": one[key]}} for key in one]}
+        for one in (shared | {"request_id": long_id("req", (session, name))} for name in names)
+    ]
+    return {"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}

@@ -165,10 +165,10 @@ class Telemetry(JsonReader):
         return bool({"resourceLogs", "resourceSpans", "resourceMetrics"} & record.keys())
 
     def read(self, data: Data, sink: Sink) -> None:
-        take_each(_signals(_decode(data)), lambda found: _take(*found, sink))
+        take_each(signals(_decode(data)), lambda found: _take(*found, sink))
 
 
-def _signals(export: Export) -> Iterator[tuple[Signal, Attributes]]:
+def signals(export: Export) -> Iterator[tuple[Signal, Attributes]]:
     """Each log record and span, with its own attributes over those of its resource."""
     for group in (*export.resource_logs, *export.resource_spans):
         shared = group.resource.values() if group.resource else {}

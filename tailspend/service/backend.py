@@ -1,19 +1,26 @@
 """The running service's hold on its home: current settings, reports and uploads."""
 
 import logging
+import re
 import threading
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
+from tailspend.analytics.files import refusals
 from tailspend.analytics.rules import Rules
 from tailspend.dashboard.backend import LimitUse, Notice
 from tailspend.ingest.discover import received
 from tailspend.ledger.errors import TailspendError
+from tailspend.ledger.seen import readmit
 from tailspend.ledger.store import Db
+from tailspend.limits.standings import standings
 from tailspend.workspace import Workspace
+
+UPLOADS = "upload"
+MAX_NAME_BYTES = 200
 
 log = logging.getLogger("tailspend")
 
@@ -64,11 +71,26 @@ class Service:
         return hash(tuple(map(stamp, files)))
 
     def upload(self, name: str, content: IO[bytes]) -> dict[str, str]:
-        with received(name, content) as found:
-            return self.workspace.ingest(found)
+        with self.uploaded(name, content) as (db, path):
+            return refusals(db, [path])
+
+    @contextmanager
+    def uploaded(self, name: str, content: IO[bytes]) -> Iterator[tuple[Db, str]]:
+        """The ledger once a file is in it, and what it calls the file."""
+        workspace = self.workspace
+        with received(upload_label(name), content) as found:
+            (path,) = found
+            with workspace.ledger.open() as db:
+                readmit(db, [path])
+            # As in the inbox, the folder in a name is the job of the results in it.
+            with workspace.loaded({path: found[path]._replace(root=UPLOADS)}) as db:
+                yield db, path
 
     def limits(self) -> list[LimitUse]:
-        return []
+        workspace = self.workspace
+        with workspace.open() as db:
+            found = standings(db, workspace.home, workspace.settings, datetime.now(UTC))
+        return [LimitUse(one.label, one.text, one.share) for one in found]
 
     def alerts(self) -> list[Notice]:
         return []
@@ -78,6 +100,13 @@ class Service:
 
     def next_report(self) -> datetime | None:
         return None
+
+
+def upload_label(name: str) -> str:
+    """What the ledger calls an upload. No file is ever opened or made under this name."""
+    shown = "".join(filter(str.isprintable, name)).encode()[-MAX_NAME_BYTES:]
+    parts = re.split(r"[/\\]", shown.decode(errors="ignore"))
+    return "/".join([UPLOADS, *([part for part in parts if part.strip(". ")] or ["file"])])
 
 
 def stamp(path: Path) -> tuple[int, ...]:

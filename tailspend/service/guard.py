@@ -5,10 +5,11 @@ from urllib.parse import urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tailspend.service.access import Access
+from tailspend.service.failures import failure
 
 COOKIE = "tailspend_login"
 OPEN_PATHS = ("/healthz", "/login")
@@ -43,6 +44,7 @@ class Guard:
         refusal = self._foreign(request) or self._unauthorised(request)
         if refusal and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
+        request.state.origin = request.headers.get("origin", "")
         # Behind a proxy Streamlit would take our own Origin for a stranger's, and ask the internet.
         scope["headers"] = [header for header in scope["headers"] if header[0] != b"origin"]
         return await (refusal or self.app)(scope, receive, send_safely)
@@ -51,13 +53,13 @@ class Guard:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         is_proxied = any(name in request.headers for name in PROXY_HEADERS)
         if not self.access.knows_host(host) or (is_proxied and not self.access.token):
-            return _error(
+            return failure(
                 403,
                 "The service does not answer under this name, or through this proxy. "
                 "To share it, set TAILSPEND_TOKEN, and TAILSPEND_PUBLIC_URL to its address.",
             )
         if origin is not None and not self.access.knows_origin(origin, host):
-            return _error(403, "The service does not answer other sites' pages.")
+            return failure(403, "The service does not answer other sites' pages.")
         return None
 
     def _unauthorised(self, request: HTTPConnection) -> Response | None:
@@ -71,16 +73,12 @@ class Guard:
         if access.is_send_token(given):
             is_sending = method == "POST" and path in SEND_PATHS
             return (
-                None if is_sending else _error(403, "This token can send usage, but not read it.")
+                None if is_sending else failure(403, "This token can send usage, but not read it.")
             )
         if method == "GET" and "text/html" in request.headers.get("accept", ""):
             query = request.scope["query_string"].decode("latin-1")
             wanted = urlencode({"next": f"{path}?{query}" if query else path})
             return RedirectResponse(f"/login?{wanted}", 303)
-        refusal = _error(401, 'Send the service\'s token, as "Authorization: Bearer TOKEN".')
+        refusal = failure(401, 'Send the service\'s token, as "Authorization: Bearer TOKEN".')
         refusal.headers["www-authenticate"] = "Bearer"
         return refusal
-
-
-def _error(status: int, detail: str) -> Response:
-    return JSONResponse({"detail": detail}, status)

@@ -13,8 +13,9 @@ import click
 
 from tailspend.home import Home
 from tailspend.ledger.errors import TailspendError
-from tailspend.service.access import Access, is_loopback
+from tailspend.service.access import Access
 from tailspend.service.backend import Service
+from tailspend.service.scratch import private_scratch
 from tailspend.service.watcher import Watcher
 from tailspend.settings import read_settings
 from tailspend.terminal.output import plain
@@ -28,10 +29,10 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int) -> None:
     logging.basicConfig(format="%(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = Access.from_environment(host, read_settings(home.settings).service)
-    is_personal = is_loopback(host) and not access.public_url
+    is_personal = not access.token  # without one, only this machine can reach the service
     workspace = Workspace(home, folders, reads_personal_logs=is_personal)
     service = Service(workspace, folders, is_personal)
-    with suppress(KeyboardInterrupt), _listen(host, port) as listener:
+    with suppress(KeyboardInterrupt), _listen(host, port) as listener, private_scratch(home):
         watcher = Watcher(service)
         watcher.catch_up()
 

@@ -1,0 +1,67 @@
+"""`GET /api/<report>`: the object that the command of the same name prints with `--json`."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from tailspend.analytics.files import FilesReport, files
+from tailspend.analytics.reconcile import ReconcileReport, reconcile
+from tailspend.analytics.sessions import SessionsReport, sessions
+from tailspend.analytics.spend import SpendReport, spend
+from tailspend.analytics.tail import TailReport, tail
+from tailspend.limits.budget import budget
+from tailspend.limits.verdict import Verdict
+from tailspend.service import queries
+from tailspend.service.answers import Answers
+from tailspend.service.failures import documented
+
+router = APIRouter(prefix="/api", tags=["Reports"], responses=documented(422))
+
+
+async def _answers(request: Request) -> Answers:
+    answers: Answers = request.app.state.answers
+    return answers
+
+
+Answer = Annotated[Answers, Depends(_answers)]
+
+
+@router.get("/sessions", response_model=SessionsReport)
+def get_sessions(query: Annotated[queries.Listing, Query()], answer: Answer) -> Response:
+    """Sessions, dearest first."""
+    return answer(sessions, answer.scope(query), query.limit, query.offset)
+
+
+@router.get("/tail", response_model=TailReport)
+def get_tail(query: Annotated[queries.TailQuery, Query()], answer: Answer) -> Response:
+    """How much the largest few sessions make of the total. Without `limit`, it lists the top."""
+    return answer(tail, answer.scope(query), query.top, query.by, query.measure, query.limit)
+
+
+@router.get("/spend", response_model=SpendReport)
+def get_spend(query: Annotated[queries.SpendQuery, Query()], answer: Answer) -> Response:
+    """Totals by period, in order, or by a dimension, dearest first."""
+    return answer(spend, answer.scope(query), query.by, query.split, query.limit, query.offset)
+
+
+@router.get("/reconcile", response_model=ReconcileReport)
+def get_reconcile(query: Annotated[queries.ReconcileQuery, Query()], answer: Answer) -> Response:
+    """Logged against billed spend, for each UTC day and model. Pages go from the largest gap."""
+    bills = tuple(query.key), tuple(query.workspace)
+    return answer(reconcile, answer.scope(query), *bills, query.limit)
+
+
+@router.get("/files", response_model=FilesReport)
+def get_files(query: Annotated[queries.Paged, Query()], answer: Answer) -> Response:
+    """What was read or refused, and why. Files that need attention come first."""
+    return answer(files, query.limit, query.offset)
+
+
+@router.get("/budget")
+def get_budget(query: Annotated[queries.BudgetQuery, Query()], answer: Answer) -> Verdict:
+    """Whether a new run may start. A limit on something that is left out does not apply."""
+    workspace = answer.service.workspace
+    with workspace.open() as db:
+        now = datetime.now(UTC)
+        return budget(db, workspace.home, workspace.settings, now, **query.model_dump())
