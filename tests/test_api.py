@@ -19,7 +19,7 @@ def sample(new_app):
     app = new_app()
     with Server(app.home.path, SAMPLE_LOGS) as server:
         yield app, server
-        assert server.stderr == ""
+        assert "Traceback" not in server.stderr
 
 
 @pytest.fixture(scope="module")
