@@ -1,0 +1,196 @@
+"""One session in depth: where its money went, why, and what would have changed that."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from tailspend.analytics import causes, words
+from tailspend.analytics.diagnosis import Causes, Subagent, findings
+from tailspend.analytics.engine import sql
+from tailspend.analytics.findings import REPLAY_CAVEAT, Finding, Plan, Remedy, Target
+from tailspend.analytics.price_book import PriceBook
+from tailspend.analytics.remedies import plan
+from tailspend.analytics.replay import Policy
+from tailspend.analytics.rules import Rules, Thresholds
+from tailspend.analytics.scope import Basis, Scope
+from tailspend.analytics.sessions import Session, rereads, sessions, spent
+from tailspend.analytics.threads import MissCause, Thread, load_threads, main_threads
+from tailspend.analytics.usage import share
+from tailspend.analytics.what_if import Bench, Curve, WhatIf, cap_curve, single_changes
+from tailspend.ledger.errors import TailspendError
+from tailspend.ledger.records import from_ms, to_ms
+from tailspend.ledger.store import Db
+
+NO_CHANGE = Policy()
+COARSE = (
+    "has no single calls in order, so it cannot be replayed. Its transcript would allow that: "
+    "Claude Code keeps it as ~/.claude/projects/PROJECT/SESSION.jsonl."
+)
+
+
+class UnknownSession(TailspendError):
+    """No session, or more than one, has an id that starts so."""
+
+
+@dataclass(frozen=True, slots=True)
+class CallPoint:
+    """One call, for a chart. Its three input buckets add up to its context."""
+
+    thread_id: str  # empty for the main thread of a transcript
+    is_subagent: bool
+    step: int
+    at: datetime
+    context_tokens: int
+    input_tokens: int
+    cache_write_tokens: int
+    cache_read_tokens: int
+    output_tokens: int
+    cost_usd: float
+    cumulative_usd: float
+    miss_cause: MissCause | None
+    is_reset: bool
+    is_idle: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Causes):
+    session_id: str
+    headline: str
+    session: Session
+    findings: list[Finding]
+    remedies: list[Remedy]  # none for a healthy session
+    saving_usd: float  # of the remedies, replayed together
+    what_ifs: list[WhatIf]  # one change each, losses included
+    chosen: WhatIf | None  # the policy that was asked for
+    curve: Curve | None
+    series: list[CallPoint]  # every call, in order of time
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OneSession(Scope):
+    session_id: str
+
+    def chosen(self, basis: Basis, at: str = "slot_ms") -> str:
+        return "session_id = $session" if basis == "logged" else "false"
+
+    @property
+    def params(self) -> dict[str, object]:
+        return {"session": self.session_id}
+
+
+def explain(
+    db: Db, prefix: str, rules: Rules, now: datetime, policy: Policy = NO_CHANGE
+) -> Explanation:
+    """The whole life of the session whose id starts with `prefix`.
+
+    `policy` is replayed as `chosen`, and all of it but its cap also underlies the curve.
+    """
+    session_id, limits, book = find_session(db, prefix), rules.thresholds, PriceBook(db)
+    report = sessions(db, _OneSession(session_id=session_id, basis="logged"))
+    session, cost = report.sessions[0], report.totals.cost_usd or 0.0
+    threads = load_threads(db, book, "session_id = $session", with_tools=True, session=session_id)
+    found = _causes(db, session, threads, to_ms(now), limits)
+
+    base = Policy(note_tokens=limits.note_tokens)
+    if policy.note_tokens is None:
+        policy = replace(policy, note_tokens=limits.note_tokens)
+    advice, what_ifs, chosen, curve = Plan([], 0.0), [], None, None
+    if is_replayed := any(thread.model for thread in threads):
+        at_ms = to_ms(session.ended_at)
+        cheaper = book.cheaper_than(session.model, at_ms)
+        names = [name for name in (policy.model, cheaper) if name]
+        bench = Bench(threads, cost, {name: book.named(name, rules, at_ms) for name in names})
+        target = session_target(session_id, session.place)
+        advice = plan(threads, target, limits, limits.replay_calls)
+        what_ifs = single_changes(bench, base, cheaper)
+        is_asked = policy != Policy(note_tokens=policy.note_tokens)
+        chosen = bench.what_if(policy) if is_asked else None
+        curve = cap_curve(bench, policy, limits.replay_calls)
+    return Explanation(
+        **vars(found),
+        session_id=session_id,
+        headline=f"Session {words.short_id(session_id)} {spent(session)}.{rereads(session)}",
+        session=session,
+        findings=findings(found, cost, limits.min_cause_share),
+        remedies=advice.remedies,
+        saving_usd=advice.saving_usd,
+        what_ifs=what_ifs,
+        chosen=chosen,
+        curve=curve,
+        series=_series(threads),
+        notes=[*_coarse(session, threads), *[REPLAY_CAVEAT] * is_replayed, *report.notes],
+    )
+
+
+def session_target(session_id: str, place: str) -> Target:
+    label = f"{place} ({words.short_id(session_id)})" if place else words.short_id(session_id)
+    return Target(kind="session", name=session_id, label=label, session_id=session_id)
+
+
+def find_session(db: Db, prefix: str) -> str:
+    """A whole id wins over the longer ones that it begins."""
+    query = """
+        select distinct session_id from totals
+        where basis = 'logged' and starts_with(lower(session_id), lower($prefix))
+        order by session_id <> $prefix, session_id limit 6
+    """
+    ids = [str(row["session_id"]) for row in db.rows(query, prefix=prefix.strip())]
+    if len(ids) == 1 or prefix.strip() in ids:
+        return ids[0]
+    if ids:
+        listed = ", ".join(ids[:5]) + (" and more" if ids[5:] else "")
+        raise UnknownSession(f'Several sessions start with "{prefix}": {listed}. Give more of it.')
+    raise UnknownSession(
+        f'No logged session starts with "{prefix}". `tailspend sessions` lists them.'
+    )
+
+
+def _causes(
+    db: Db, session: Session, threads: list[Thread], now_ms: int, limits: Thresholds
+) -> Causes:
+    main = max(main_threads(threads) or threads, key=lambda one: len(one.calls), default=None)
+    started_ms = to_ms(session.started_at)
+    errors = db.run(sql("session_errors"), session=session.session_id, started_ms=started_ms)
+    subagents = [_subagent(thread, session) for thread in threads if thread.is_subagent]
+    uncached = [call for thread in threads if thread.never_cached for call in thread.calls]
+    return Causes(
+        storms=causes.storms(threads, errors.fetchall(), limits.storm_errors),
+        fixed_context=causes.fixed_context(main) if main else None,
+        growth=causes.growth(main) if main else None,
+        outlook=main and causes.outlook(threads, main, session.reread_tokens, now_ms, limits),
+        schedule=causes.schedule(threads),
+        misses=causes.misses(threads),
+        uncached_usd=sum(call.prefix_usd(call.carried) for call in uncached),
+        tools=causes.tool_carries(threads),
+        subagents=sorted(subagents, key=lambda subagent: -subagent.cost_usd),
+        subagent_share=share(sum(one.cost_usd for one in subagents), session.cost_usd),
+        loops=causes.loops(threads, limits.loop_repeats),
+    )
+
+
+def _subagent(thread: Thread, session: Session) -> Subagent:
+    started_at, part = from_ms(thread.calls[0].at_ms), share(thread.cost_usd, session.cost_usd)
+    return Subagent(
+        thread.thread_id, thread.model, started_at, len(thread.calls), thread.cost_usd, part
+    )
+
+
+def _series(threads: list[Thread]) -> list[CallPoint]:
+    points, total = [], 0.0
+    pairs = [(thread, call) for thread in threads for call in thread.calls]
+    for thread, call in sorted(pairs, key=lambda pair: pair[1].at_ms):
+        total += call.cost_usd
+        place = (thread.thread_id, thread.is_subagent, call.step, from_ms(call.at_ms))
+        tokens = (call.context, call.raw, call.write, call.read, call.output)
+        marks = (call.miss_cause, call.starts_afresh and call.step > 1, call.is_idle)
+        points.append(CallPoint(*place, *tokens, call.cost_usd, total, *marks))
+    return points
+
+
+def _coarse(session: Session, threads: list[Thread]) -> list[str]:
+    if not threads:
+        return [f"This session {COARSE}"]
+    rest = (session.cost_usd or 0) - sum(thread.cost_usd for thread in threads)
+    if rest >= 0.005:
+        return [f"{words.usd(rest)} of the cost has no single calls, and every replay keeps it."]
+    return []

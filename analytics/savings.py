@@ -1,0 +1,139 @@
+"""The remedies worth acting on, across all sessions and jobs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from tailspend.analytics import words
+from tailspend.analytics.engine import sql
+from tailspend.analytics.explain import session_target
+from tailspend.analytics.findings import REPLAY_CAVEAT, Plan, Remedy, Target
+from tailspend.analytics.job_remedies import job_plan
+from tailspend.analytics.job_runs import load_runs
+from tailspend.analytics.overview import Overview, overview
+from tailspend.analytics.price_book import PriceBook
+from tailspend.analytics.remedies import plan
+from tailspend.analytics.rules import Rules, Thresholds
+from tailspend.analytics.scope import Scope
+from tailspend.analytics.threads import Thread, load_threads
+from tailspend.analytics.usage import share
+from tailspend.ledger.store import Db, Row
+
+BILLED = (
+    "Providers' exports have no sessions, so they cannot be replayed. Load the agents' own logs, "
+    "such as Claude Code's transcripts in ~/.claude/projects."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavingsReport(Overview):
+    headline: str
+    saving_usd: float  # of the remedies replayed together, so less than their sum
+    saving_share: float | None  # of the period's cost
+    replayed_usd: float  # the part of the period's cost whose calls were replayed
+    is_bounded: bool  # only the dearest sessions were replayed
+    count: int  # of all the remedies, whatever the limit
+    remedies: list[Remedy]  # largest saving first
+
+
+def savings(
+    db: Db, scope: Scope, rules: Rules, limit: int | None = None, offset: int = 0
+) -> SavingsReport:
+    head, limits = overview(db, scope), rules.thresholds
+    cost, is_logged = head.totals.cost_usd or 0.0, head.basis == "logged"
+    picked = _pick(db, scope, limits) if is_logged else []
+    threads = _threads(db, scope) if picked else []
+    plans = _plans(db, scope, limits, picked, threads) if is_logged else []
+    remedies = [remedy for one in plans for remedy in one.remedies]
+    remedies.sort(key=lambda remedy: -remedy.saving_usd)
+    saving, replayed = sum(one.saving_usd for one in plans), sum(t.cost_usd for t in threads)
+    notes = list(_gaps(picked, cost, replayed)) if is_logged else [BILLED]
+    return SavingsReport(
+        **vars(head) | {"notes": [*notes, *[REPLAY_CAVEAT] * bool(remedies), *head.notes]},
+        headline=_headline(remedies, saving, cost, replayed),
+        saving_usd=float(saving),
+        saving_share=share(saving, cost),
+        replayed_usd=float(replayed),
+        is_bounded=bool(picked) and picked[0]["all_sessions"] > len(picked),
+        count=len(remedies),
+        remedies=remedies[offset:][:limit],
+    )
+
+
+def _pick(db: Db, scope: Scope, limits: Thresholds) -> list[Row]:
+    query = sql("replay_candidates", counted=scope.chosen("logged"), budget=limits.replay_calls)
+    db.stage("replayed_sessions", query, **scope.params)
+    return db.rows("select * from replayed_sessions")
+
+
+def _threads(db: Db, scope: Scope) -> list[Thread]:
+    """Whole threads, since a call's cost depends on all those before it."""
+    picked = "session_id in (select session_id from replayed_sessions)"
+    counted = scope.chosen("logged", at="at_ms")
+    threads = load_threads(db, PriceBook(db), picked, counted, False, **scope.params)
+    return [thread for thread in threads if thread.counted]
+
+
+def _plans(
+    db: Db, scope: Scope, limits: Thresholds, picked: list[Row], threads: list[Thread]
+) -> list[Plan]:
+    targets = {row["session_id"]: _target(row) for row in picked}
+    groups = defaultdict(list)
+    for thread in threads:
+        groups[targets[thread.session_id]].append(thread)
+    calls = sum(len(thread.calls) for thread in threads)
+    plans = {}
+    for target, group in groups.items():
+        budget = 4 * limits.replay_calls * sum(len(thread.calls) for thread in group) // calls
+        plans[target] = plan(group, target, limits, budget)
+    for job, runs in load_runs(db, scope, limits):
+        target = _job_target(job)
+        plans[target] = _better(job_plan(runs, target, limits), plans.get(target, Plan([], 0.0)))
+    return list(plans.values())
+
+
+def _target(session: Row) -> Target:
+    if session["job"]:
+        return _job_target(session["job"])
+    place = words.short_project(session["project"] or "")
+    if session["is_scheduled"] or not place:
+        return session_target(session["session_id"], place)
+    return Target(kind="project", name=session["project"], label=place, session_id=None)
+
+
+def _job_target(job: str) -> Target:
+    return Target(kind="job", name=job, label=job, session_id=None)
+
+
+def _better(*plans: Plan) -> Plan:
+    """A job's runs and its transcripts show the same spend, so only one of their plans counts."""
+    worse, better = sorted(plans, key=lambda one: one.saving_usd)
+    others = [replace(remedy, is_in_total=False) for remedy in worse.remedies]
+    return Plan([*better.remedies, *others], better.saving_usd)
+
+
+def _headline(remedies: list[Remedy], saving: float, cost: float, replayed: float) -> str:
+    if not remedies:
+        return "No change would have saved enough to advise." if replayed else "Nothing to replay."
+    count = words.count(sum(remedy.is_in_total for remedy in remedies), "change")
+    return (
+        f"{count} would have saved {words.usd(saving)} of {words.usd(cost)} "
+        f"({words.percent(share(saving, cost))})."
+    )
+
+
+def _gaps(picked: list[Row], cost: float, replayed: float) -> Iterator[str]:
+    """What the replay did not cover."""
+    skipped = 0.0
+    if picked and (left := picked[0]["all_sessions"] - len(picked)):
+        skipped = float(picked[0]["all_usd"] - sum(row["cost_usd"] for row in picked))
+        yield (
+            f"Only the {words.count(len(picked), 'dearest session')} were replayed. Gains and "
+            f"losses in the other {left:,} ({words.usd(skipped)}) are not counted; choose a "
+            "shorter period or one project, or raise replay_calls under [thresholds]."
+        )
+    if (coarse := cost - replayed - skipped) >= max(0.01, cost / 100):
+        yield (
+            f"{words.usd(coarse)} has no single calls in order, so its cache and context cannot be "
+            "replayed. The sessions' transcripts, in ~/.claude/projects, would allow that."
+        )
