@@ -8,11 +8,13 @@ from msgspec import Struct
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.records import stable_id
 
-READERS_VERSION = 1  # raise it when a reader improves: surviving files are then read again
+READERS_VERSION = 2  # raise it when a reader improves: surviving files are then read again
 
 MIB = 2**20
 MAX_RECORD_BYTES = 256 * MIB
 MAX_TABLE_BYTES = 1024 * MIB
+MAX_ROW_BYTES = 64 * MIB  # of CSV
+MAX_COLUMNS = 1000
 # A compressed file may unpack to the larger of these: a size, and a multiple of its own.
 MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO = 256 * MIB, 200
 MAX_UNRECOGNISED_BYTES = 16 * MIB

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import polars as pl
+import pyarrow as pa
 from xxhash import xxh3_64_intdigest
 
 from tailspend.ingest import numbers, times
-from tailspend.ingest.json_reader import PRICED_MODES
+from tailspend.ingest.json_reader import mode_of
 from tailspend.ingest.options import ReadOptions, Refusal
 from tailspend.ledger.records import GLOBAL_ID_LENGTH, Record
 
 # A record's fields, by name. What is left out takes the record type's default.
 Fields = Mapping[str, pl.Series | pl.Expr | str | int | bool | None]
 
-LINE = "#line"
+HASHED_ROWS = 50_000
 BLANKS = ["", "--", "null", "NULL", "None", "N/A", "n/a", "NA", "NaN", "nan", "\\N"]
 
 
@@ -30,24 +31,37 @@ def column_name(header: str) -> str:
 class Table:
     """Text cells under snake-case names. Each method takes a column's names, best first."""
 
-    def __init__(self, cells: pl.DataFrame, separator: str, options: ReadOptions) -> None:
-        self.cells, self.separator, self.options = cells, separator, options
+    def __init__(
+        self, cells: pa.Table, lines: pl.Series, separator: str, options: ReadOptions
+    ) -> None:
+        # Arrow holds short text in a third of the room, so a column goes to Polars only when read.
+        self.cells, self.lines, self.separator, self.options = cells, lines, separator, options
         # Why each row is rejected, or null. "" marks a row that is no record and no fault.
-        self.faults = pl.repeat(None, cells.height, dtype=pl.String, eager=True)
+        self.faults = self._nulls()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells.column_names)
 
     def find(self, *names: str) -> str | None:
-        return next((name for name in names if name in self.cells.columns), None)
+        columns = self.columns
+        return next((name for name in names if name in columns), None)
 
     def require(self, *names: str) -> None:
         if not self.find(*names):
-            raise Refusal(f'it has no "{names[0]}" column.')
+            raise Refusal(f'it has no "{names[0]}" column. Export it again with all its columns.')
+
+    def put(self, name: str, cells: pl.Series) -> None:
+        """Replace a column by a mended one."""
+        self.cells = self.cells.set_column(self.columns.index(name), name, cells.to_arrow())
 
     def text(self, *names: str) -> pl.Series:
         """Null where a cell is blank, or everywhere if the column is missing."""
         if not (name := self.find(*names)):
-            return pl.repeat(None, self.cells.height, dtype=pl.String, eager=True)
-        cell = pl.col(name).str.strip_chars()
-        return self.cells.select(pl.when(~cell.is_in(BLANKS)).then(cell)).to_series()
+            return self._nulls()
+        cells = pl.Series(name, self.cells[name]).str.strip_chars()
+        is_blank = cells.is_in(BLANKS)
+        return cells.set(is_blank, None) if is_blank.any() else cells
 
     def count(self, *names: str, required: bool = False) -> pl.Series:
         """Whole numbers. A blank is zero, unless the count is `required`."""
@@ -70,14 +84,16 @@ class Table:
             names, lambda cells: times.times(cells, zone, order), "a date that we know", True
         )
 
-    def mode(self, *settings: pl.Series) -> pl.Expr:
+    def uncached(self, prompt: pl.Series, cached: pl.Series) -> pl.Series:
+        """The raw input, from a prompt count that includes the cache's reads and writes."""
+        self.reject(prompt < cached, "its cached tokens are more than the prompt that holds them")
+        return prompt - cached
+
+    def mode(self, *settings: pl.Series) -> pl.Series:
         """The `mode` of a record, from columns such as its tier and speed."""
-        words = [pl.lit(setting.str.to_lowercase()) for setting in settings]
-        modes = [
-            pl.when(pl.any_horizontal(word == mode for word in words)).then(pl.lit(mode))
-            for mode in PRICED_MODES
-        ]
-        return pl.concat_str(modes, separator=" ", ignore_nulls=True)
+        given = joined(*settings)
+        modes = {words: mode_of(*words.lower().split("|")) for words in given.unique()}
+        return given.replace_strict(modes, return_dtype=pl.String)
 
     def reject(self, rows: pl.Series, reason: str) -> None:
         """Set rows aside. The first reason given for a row stands."""
@@ -87,6 +103,9 @@ class Table:
     def skip(self, rows: pl.Series) -> None:
         """Pass over rows that hold no spend."""
         self.reject(rows, "")
+
+    def _nulls(self) -> pl.Series:
+        return pl.repeat(None, len(self.lines), dtype=pl.String, eager=True)
 
     def _read(
         self,
@@ -114,6 +133,8 @@ class TableFormat:
     read: Callable[[Table], Fields]
     # Whether an edit in place replaces what the file showed before.
     is_editable: bool = False
+    # Where rows also hold prompts and answers: the only columns to keep. Objects stay JSON text.
+    keeps: tuple[str, ...] = ()
 
 
 def marked_by(*names: str) -> Callable[[set[str], ReadOptions], bool]:
@@ -121,33 +142,43 @@ def marked_by(*names: str) -> Callable[[set[str], ReadOptions], bool]:
     return lambda header, _: header.issuperset(names)
 
 
-def stable_ids(texts: pl.Series) -> pl.Series:
-    """`records.stable_id` of each text."""
-    parts = texts.fill_null("").cast(pl.Binary).to_frame().iter_slices(50_000)
-    hashes = [
-        pl.Series(map(xxh3_64_intdigest, part.to_series().to_list()), dtype=pl.UInt64)
-        for part in parts
-    ]
-    return (pl.concat([pl.Series(dtype=pl.UInt64), *hashes]) // 2).cast(pl.Int64)
+def stable_ids(*columns: pl.Series) -> pl.Series:
+    """`records.stable_id` of each row's cells, joined by bars."""
+    hashes = [pl.Series(dtype=pl.UInt64)]
+    for start in range(0, len(columns[0]), HASHED_ROWS):
+        texts = joined(*(column.slice(start, HASHED_ROWS) for column in columns))
+        hashes.append(
+            pl.Series(map(xxh3_64_intdigest, texts.cast(pl.Binary).to_list()), dtype=pl.UInt64)
+        )
+    return (pl.concat(hashes) // 2).cast(pl.Int64)
+
+
+def row_ids(*content: pl.Series) -> pl.Series:
+    """Ids for rows that have none, from their content and how often that has occurred.
+
+    So identical rows of one file all count, and overlapping files count once.
+    """
+    ids = stable_ids(*content)
+    if len(repeats := (~ids.is_first_distinct()).arg_true()):
+        again = ids[repeats]
+        occurrence = again.to_frame("id").select(pl.int_range(pl.len()).over("id")).to_series()
+        ids.scatter(repeats, stable_ids(again, occurrence))
+    return ids
 
 
 def call_ids(
     given: pl.Series, session: pl.Series, inputs: list[pl.Series], *rest: pl.Series
 ) -> pl.Series:
-    """`records.call_id` where a row has an id.
-
-    Any other row is known by its content, `rest` included, and by how often that has occurred:
-    identical rows of one file all count, and overlapping files count once.
-    """
-    content = joined(session, *inputs, *rest)
-    if content.is_duplicated().any():
-        occurrence = content.to_frame().select(pl.int_range(pl.len()).over(pl.first())).to_series()
-        content = joined(content, occurrence).zip_with(occurrence > 0, content)
-    if given.null_count() < len(given):
-        is_global = (given.str.len_chars() >= GLOBAL_ID_LENGTH).fill_null(False)
-        named = given.zip_with(is_global, joined(session, given, *inputs))
-        content = named.zip_with(given.is_not_null(), content)
-    return stable_ids(content)
+    """`records.call_id` where a row has an id, else `row_ids` of its content, `rest` included."""
+    content = [session, *inputs, *rest]
+    if given.null_count() == len(given):
+        return row_ids(*content)
+    ids = stable_ids(given)
+    if (is_short := given.str.len_chars() < GLOBAL_ID_LENGTH).any():
+        ids = stable_ids(session, given, *inputs).zip_with(is_short, ids)
+    if len(unnamed := given.is_null().arg_true()):
+        ids.scatter(unnamed, row_ids(*(column[unnamed] for column in content)))
+    return ids
 
 
 def joined(*columns: pl.Series) -> pl.Series:

@@ -1,26 +1,27 @@
 """Finding the header and the cells of a table, in CSV as people save it or in JSON rows."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
 import charset_normalizer
+import msgspec
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
 from tailspend.ingest.formats.table_formats import TABLE_FORMATS
-from tailspend.ingest.options import ReadOptions, Refusal
-from tailspend.ingest.table import LINE, Table, TableFormat, column_name
+from tailspend.ingest.options import MAX_COLUMNS, MAX_ROW_BYTES, MIB, ReadOptions, Refusal
+from tailspend.ingest.table import Table, TableFormat, column_name
 
 ENCODINGS = ["utf_8", "cp1252", "cp932"]
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 50
-MAX_COLUMNS = 1000
 LINES = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
-TOTAL = r"(?i)^\W*(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt\w*|合計|総計)(?:\W|$)"
+PACKED_ROWS = 20_000
 
 
 class Header(NamedTuple):
@@ -36,14 +37,20 @@ def format_of(names: list[str], options: ReadOptions) -> TableFormat | None:
 
 
 def as_utf8(data: bytes) -> bytes:
-    guess = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
-    return str(guess or "").encode()
+    """Decoded a block at a time, as Python's text can take four times the room."""
+    source, target = io.BytesIO(data), io.BytesIO()
+    while block := source.read(8 * MIB) + source.readline():
+        guess = charset_normalizer.from_bytes(block, cp_isolation=ENCODINGS, threshold=1).best()
+        if guess is None:
+            return b""
+        target.write(guess.output())
+    return target.getvalue()
 
 
 def find_header(data: bytes, options: ReadOptions) -> Header | None:
     """The first line that names a known format's columns. Titles may stand above it."""
     for number, line in enumerate(islice(LINES.finditer(data), HEADER_WITHIN_LINES), start=1):
-        text = line[0][:20_000].decode(errors="replace").strip("\r\n\ufeff")
+        text = line[0][:MIB].decode(errors="replace").strip("\r\n\ufeff")
         if '{"' in text:
             continue
         separator = max(SEPARATORS, key=text.count)
@@ -54,17 +61,31 @@ def find_header(data: bytes, options: ReadOptions) -> Header | None:
 
 
 def csv_table(data: bytes, header: Header, options: ReadOptions) -> Table:
+    cells, ragged = _parsed(data, header)
+    cells, is_too_wide = _with_ragged(cells, ragged, header.separator)
+    lines = pl.int_range(len(cells), eager=True) + header.line + 1
+    if data.count(b"\n", header.end, -1) >= len(cells) > 0:
+        lines += _lines_moved(cells, lines, header.separator)
+    table = Table(cells, lines, header.separator, options)
+    table.reject(is_too_wide, "it has more cells than the header")
+    return table
+
+
+def _parsed(data: bytes, header: Header) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of the header's width, and the text of the others by their index."""
     names = _unique(header.names)
     ragged: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
-        ragged[row.number] = row.text
+        ragged[row.number - 1] = row.text
         return "skip"
 
     try:
-        arrow = pyarrow.csv.read_csv(
+        cells = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[header.end :] or b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=MAX_ROW_BYTES
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator,
                 newlines_in_values=True,
@@ -72,57 +93,14 @@ def csv_table(data: bytes, header: Header, options: ReadOptions) -> Table:
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pa.system_memory_pool(),  # the default one keeps what it frees
         )
     except pa.ArrowInvalid as error:
-        raise Refusal("it is not sound CSV: a row is longer than the limit of 64 MiB.") from error
-    cells, is_misshapen = _with_ragged(pl.DataFrame(arrow), ragged, header.separator)
-    # A quoted cell may hold line breaks, which move the later rows down.
-    breaks = pl.sum_horizontal(pl.col(names).str.count_matches("\n", literal=True))
-    moved = breaks.cum_sum() - breaks if b'"' in data else 0
-    table = Table(cells.with_columns(pl.col(LINE) + header.line + moved), header.separator, options)
-    _skip_furniture(table, names)
-    table.reject(is_misshapen, "it has more cells than the header, or a quote that is never closed")
-    return table
-
-
-class JsonRows:
-    """Gathers JSON objects as the rows of a table."""
-
-    def __init__(self, kind: TableFormat) -> None:
-        self.format = kind
-        self._frames: list[pl.DataFrame] = []
-        self._rows: list[dict[str, str]] = []
-
-    @classmethod
-    def starting_with(cls, record: dict[str, Any], options: ReadOptions) -> "JsonRows | None":
-        kind = format_of([name for name, _ in flatten(record)], options)
-        return cls(kind) if kind else None
-
-    def add(self, record: dict[str, Any], line: int) -> None:
-        self._rows.append(dict(flatten(record), **{LINE: str(line)}))
-        if len(self._rows) == 20_000:
-            self._pack()
-
-    def table(self, options: ReadOptions) -> Table:
-        self._pack()
-        cells = pl.concat(self._frames, how="diagonal")
-        return Table(cells.with_columns(pl.col(LINE).cast(pl.Int64)), ",", options)
-
-    def _pack(self) -> None:
-        names = {LINE}.union(*self._rows)
-        if len(names) > MAX_COLUMNS:
-            raise Refusal(f"its rows have more than the limit of {MAX_COLUMNS:,} different fields.")
-        self._frames.append(pl.DataFrame(self._rows, dict.fromkeys(sorted(names), pl.String)))
-        self._rows = []
-
-
-def flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """An object's plain values as text, under the snake-case names of their paths."""
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from flatten(value, f"{prefix}{key}.")
-        elif value is not None and not isinstance(value, list):
-            yield column_name(prefix + key), str(value)[:4096]
+        raise Refusal(
+            f"a row is longer than the limit of {MAX_ROW_BYTES // MIB} MiB, or opens a quote "
+            "that is never closed."
+        ) from error
+    return cells, ragged
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -133,41 +111,105 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _unique(names: list[str]) -> list[str]:
+    if len(names) > MAX_COLUMNS:
+        raise Refusal(f"it has more than the limit of {MAX_COLUMNS:,} columns.")
     if twice := [name for name in names if "token" in name and names.count(name) > 1]:
         raise Refusal(f'it has two "{twice[0]}" columns. Remove one.')
     return [name if name and name not in names[:at] else f"#{at}" for at, name in enumerate(names)]
 
 
 def _with_ragged(
-    cells: pl.DataFrame, ragged: dict[int, str], separator: str
-) -> tuple[pl.DataFrame, pl.Series]:
-    """Put back the rows of another width, and number all. Empty cells at the end are no fault."""
-    numbers = pl.int_range(1, cells.height + len(ragged) + 1, eager=True).alias(LINE)
-    width, mended, misshapen = cells.width, [], []
-    for number, text in ragged.items():
-        row = _split(text, separator)
-        mended.append([*(row + [""] * width)[:width], number])
-        if any(cell.strip() for cell in row[width:]) or text.count('"') % 2:
-            misshapen.append(number)
-    cells = cells.with_columns(numbers.filter(~numbers.is_in(list(ragged))))
-    if mended:
-        cells = pl.concat([cells, pl.DataFrame(mended, cells.schema, orient="row")]).sort(LINE)
-    return cells, numbers.is_in(misshapen)
+    cells: pa.Table, ragged: dict[int, str], separator: str
+) -> tuple[pa.Table, pl.Series]:
+    """Put back the rows of another width. Empty cells at a row's end are no fault."""
+    indexes = pl.int_range(len(cells) + len(ragged), eager=True)
+    width, too_wide, parts = cells.num_columns, [], [cells]
+    waiting = iter(ragged.items())
+    while batch := list(islice(waiting, PACKED_ROWS)):
+        rows = {at: _split(text, separator) for at, text in batch}
+        too_wide += [at for at, row in rows.items() if "".join(row[width:]).strip()]
+        padded = ((row + [""] * width)[:width] for row in rows.values())
+        parts.append(pa.table(list(zip(*padded, strict=True)), schema=cells.schema))
+    if ragged:
+        places = (
+            indexes.is_in(list(ragged))
+            .to_frame("r")
+            .select(pl.arg_sort_by("r", maintain_order=True))
+        )
+        cells = pa.concat_tables(parts).take(places.to_series().arg_sort().to_arrow())
+    return cells, indexes.is_in(too_wide)
 
 
-def _skip_furniture(table: Table, names: list[str]) -> None:
-    """Blank rows, and repeats of the header, are not records."""
-    is_blank = pl.all_horizontal(pl.col(names).str.strip_chars() == "")
-    first, last = pl.col(names[0]), pl.col(names[-1])
-    is_header = (
-        first.str.to_lowercase().str.replace_all(r"\W+", "_") == names[0]
-    ) & ~last.str.contains(r"\d")
-    table.skip(table.cells.select(is_blank | is_header).to_series())
+def _lines_moved(cells: pa.Table, lines: pl.Series, separator: str) -> pl.Series:
+    """How far the line breaks in quoted cells move each row down."""
+    bar, breaks = re.escape(separator), lines * 0
+    # A stray quote makes one cell of all the rows up to the next.
+    like_row = rf"\n(?:[^\n{bar}]*{bar}){{{min(cells.num_columns, 20) - 1}}}", rf"{bar}\d+{bar}\d"
+    is_swallowing = lines < 0
+    for column in map(pl.Series, cells.columns):
+        breaks += column.str.count_matches("\n", literal=True)
+        is_swallowing |= column.str.contains(like_row[0]) & column.str.contains(like_row[1])
+    moved = breaks.cum_sum() - breaks
+    if is_swallowing.any():
+        line = (lines + moved).filter(is_swallowing)[0]
+        raise Refusal(f"line {line} opens a quote that takes in the rows below it. Close it.")
+    return moved
 
 
-def excuse_totals(table: Table, at_ms: pl.Series) -> None:
-    """A row that has no time and calls itself a total is no fault."""
-    rows = at_ms.is_null().arg_true()
-    labelled = pl.any_horizontal(pl.exclude(LINE).str.contains(TOTAL))
-    if len(rows):
-        table.faults.scatter(rows.filter(table.cells[rows].select(labelled).to_series()), "")
+class JsonRows:
+    """Gathers JSON objects as the rows of a table. An API's reply may list them under `data`."""
+
+    def __init__(self, kind: TableFormat) -> None:
+        self.format = kind
+        self._names: set[str] = set()
+        self._parts: list[pa.Table] = []
+        self._rows: list[dict[str, str]] = []
+        self._lines: list[int] = []
+
+    @classmethod
+    def starting_with(cls, record: dict[str, Any], options: ReadOptions) -> "JsonRows | None":
+        row = _rows_of(record)[0]
+        kind = format_of([*map(column_name, row), *(name for name, _ in _flat(row))], options)
+        return cls(kind) if kind else None
+
+    def add(self, record: dict[str, Any], line: int) -> None:
+        for row in _rows_of(record):
+            cells = dict(_kept(row, self.format.keeps) if self.format.keeps else _flat(row))
+            self._names.update(cells)
+            if len(self._names) > MAX_COLUMNS:
+                raise Refusal(f"its rows have more than the limit of {MAX_COLUMNS:,} fields.")
+            self._rows.append(cells)
+            self._lines.append(line)
+            if len(self._rows) == PACKED_ROWS:
+                self._pack()
+
+    def table(self, options: ReadOptions) -> Table:
+        self._pack()
+        cells = pa.concat_tables(self._parts, promote_options="default")
+        return Table(cells, pl.Series(self._lines, dtype=pl.Int64), ",", options)
+
+    def _pack(self) -> None:
+        schema = pa.schema(dict.fromkeys(sorted(self._names), pa.string()))
+        self._parts.append(pa.Table.from_pylist(self._rows, schema))
+        self._rows = []
+
+
+def _rows_of(record: dict[str, Any]) -> list[dict[str, Any]]:
+    listed = record.get("data")
+    is_reply = isinstance(listed, list) and "model" not in record
+    return [row for row in (listed if is_reply else ()) if isinstance(row, dict)] or [record]
+
+
+def _flat(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """An object's plain values as text, under the snake-case names of their paths."""
+    for key, value in row.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif not isinstance(value, list):
+            yield column_name(prefix + key), "" if value is None else str(value)[:4096]
+
+
+def _kept(row: dict[str, Any], names: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    for key, value in row.items():
+        if (name := column_name(key)) in names:
+            yield name, value if isinstance(value, str) else msgspec.json.encode(value).decode()

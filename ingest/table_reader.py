@@ -2,10 +2,15 @@
 
 import polars as pl
 
-from tailspend.ingest.options import MAX_KEPT_PROBLEMS
+from tailspend.ingest.options import MAX_KEPT_PROBLEMS, Refusal
 from tailspend.ingest.sink import Sink
-from tailspend.ingest.table import LINE, Table, TableFormat
-from tailspend.ingest.table_cells import excuse_totals
+from tailspend.ingest.table import Table, TableFormat, column_name
+from tailspend.ingest.table_cells import format_of
+from tailspend.ledger.records import NO_SESSION
+
+TOTAL = (
+    r"(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt\w*|ergebnis|合計|総計|小計|集計)"
+)
 
 
 def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
@@ -14,15 +19,61 @@ def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
         name: value if isinstance(value, pl.Expr) else pl.lit(value)
         for name, value in kind.read(table).items()
     }
-    records = table.cells.select(
-        LINE, file_id=pl.lit(sink.file.file_id, pl.Int64), position=pl.int_range(pl.len()), **fields
+    records = pl.select(
+        file_id=pl.lit(sink.file.file_id, pl.Int64),
+        position=pl.int_range(len(table.lines)),
+        **fields,
     )
-    excuse_totals(table, records["at_ms"])
-    faulty = records.select(LINE, fault=table.faults).filter(pl.col("fault") != "")
-    for line, reason in faulty.head(MAX_KEPT_PROBLEMS).iter_rows():
-        sink.reject(line, reason)
-    sink.file.rejected += max(faulty.height - MAX_KEPT_PROBLEMS, 0)
-    records = records.drop(LINE).filter(table.faults.is_null())
+    _skip_dated_totals(table, records)
+    _excuse_furniture(table, records["at_ms"].is_null().arg_true())
+    faulty = (table.faults != "").arg_true()
+    for row in faulty.head(MAX_KEPT_PROBLEMS):
+        sink.reject(table.lines[row], table.faults[row])
+    sink.file.rejected += max(len(faulty) - MAX_KEPT_PROBLEMS, 0)
+    records = records.filter(table.faults.is_null())
     sink.file.format, sink.file.records = kind.name, records.height
-    sink.file.state = str(table.cells.height)
+    sink.file.state = str(len(table.lines))
     return records
+
+
+def _skip_dated_totals(table: Table, records: pl.DataFrame) -> None:
+    """A day's subtotal has the word in place of its model, or of its session."""
+    label = pl.col("model_id")
+    if "session_id" in records.columns:
+        label = (
+            pl.when(label == "").then(pl.col("session_id").replace(NO_SESSION, "")).otherwise(label)
+        )
+    labels = records.select(label).to_series()
+    names = labels.unique()
+    table.skip(labels.is_in(names.filter(names.str.contains(rf"(?i)^{TOTAL}:?$")).to_list()))
+
+
+def _excuse_furniture(table: Table, undated: pl.Series) -> None:
+    """Blank rows, totals and repeats of the header have no time, and are no fault."""
+    if undated.is_empty() or not table.columns:
+        return
+    rows = pl.DataFrame(table.cells.take(undated.to_arrow())).fill_null("")
+    cell = pl.all().str.strip_chars()
+    is_blank = pl.all_horizontal(cell == "")
+    is_total = pl.any_horizontal(cell.str.contains(rf"(?i)^\W*{TOTAL}(?:\W|$)|\s{TOTAL}\W*$"))
+    is_wordy = ~is_blank & ~pl.any_horizontal(cell.str.contains(r"^\d"))
+    headers = rows.with_columns(undated.alias("#row")).filter(rows.select(is_wordy).to_series())
+    repeats = [row for *cells, row in headers.iter_rows() if _is_header(table, cells, row)]
+    is_excused = rows.select(is_blank | is_total).to_series() | undated.is_in(repeats)
+    table.faults.scatter(undated.filter(is_excused), "")
+
+
+def _is_header(table: Table, cells: list[str], row: int) -> bool:
+    """Exports that were joined end to end repeat the header, which must not have changed."""
+    names = list(map(column_name, cells))
+    if not format_of(names, table.options):
+        return False
+    is_same = all(
+        ours in (name, f"#{at}")
+        for at, (name, ours) in enumerate(zip(names, table.columns, strict=True))
+    )
+    if not is_same or "more cells" in table.faults[row]:
+        raise Refusal(
+            f"line {table.lines[row]} starts a table with other columns. Give it a file of its own."
+        )
+    return True

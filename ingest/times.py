@@ -10,21 +10,37 @@ from tailspend.ingest.options import Refusal
 from tailspend.ledger.records import DAY_MS, EARLIEST_MS, LATEST_MS
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-FILLERS = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|at|t|utc|gmt")
+FILLERS = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|at|t|utc|gmt|[年月日]")
+WORDS = re.compile(r"[0-9]{1,9}|[^\W0-9_]+")
 CLOCK = (
     r"(?i)(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))?\s*"
     r"(?:(?<half>[ap])\.?m\.?)?\s*(?<zone>z|utc|gmt)?\s*"
     r"(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
 )
+ISO = ("%+", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M", "%Y-%m-%d")
 EXCEL_1970 = 25_569  # a spreadsheet counts days from the end of 1899
 
 
 def times(cells: pl.Series, zone: str, order: str | None) -> pl.Series:
     """Epoch milliseconds. A time without an offset is in `zone`."""
-    at = cells.str.to_datetime("%+", time_unit="ms", time_zone="UTC", strict=False, cache=False)
-    at_ms = at.dt.epoch("ms")
-    if at_ms.null_count() > cells.null_count():
-        at_ms = at_ms.fill_null(_spelt(cells.set(at_ms.is_not_null(), None), zone, order))
+    first = cells.drop_nulls().head(1)
+    layout = next((iso for iso in ISO if not _laid_out(first, iso, zone).has_nulls()), None)
+    at_ms = _laid_out(cells, layout, zone) if layout else cells.clear(len(cells)).cast(pl.Int64)
+    if len(others := (at_ms.is_null() & cells.is_not_null()).arg_true()):
+        spellings = cells[others].unique()
+        spelt = _believable(_spelt(spellings, zone, order))
+        at_ms.scatter(others, cells[others].replace_strict(spellings, spelt))
+    return at_ms
+
+
+def _laid_out(cells: pl.Series, layout: str, zone: str) -> pl.Series:
+    """The quick way, for the layouts that programs write."""
+    at = cells.str.to_datetime(layout, time_unit="ms", strict=False, cache=False)
+    at_ms = _believable(at.dt.epoch("ms"))
+    return at_ms if layout == "%+" else pl.select(_in_zone(pl.lit(at_ms), zone)).to_series()
+
+
+def _believable(at_ms: pl.Series) -> pl.Series:
     return at_ms.set(~at_ms.is_between(EARLIEST_MS, LATEST_MS - 1).fill_null(True), None)
 
 
@@ -92,16 +108,14 @@ def _in_zone(wall_ms: pl.Expr, zone: str) -> pl.Expr:
 def _days(spellings: list[str], order: str | None) -> dict[str, int]:
     """Days since 1970 for each spelling that is a date."""
     words = {
-        text: [
-            w for w in re.findall(r"[0-9]{1,9}|[a-z]+", text.lower()) if not FILLERS.fullmatch(w)
-        ]
+        text: [word for word in WORDS.findall(text.lower()) if not FILLERS.fullmatch(word)]
         for text in spellings
     }
     dates = {text: parts for text, parts in words.items() if len(parts) == 3}
     is_day_first = _is_day_first(dates, order)
     days = {}
     for text, parts in dates.items():
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             days[text] = (_date(parts, is_day_first) - date(1970, 1, 1)).days
     return days
 
@@ -122,7 +136,7 @@ def _is_day_first(dates: dict[str, list[str]], order: str | None) -> bool:
     pairs = {
         text.strip(" ,"): (int(parts[0]), int(parts[1]))
         for text, parts in dates.items()
-        if "".join(parts).isdigit() and len(parts[0]) < 4
+        if "".join(parts).isdecimal() and len(parts[0]) < 4
     }
     shown = {first > 12 for first, second in pairs.values() if (first > 12) != (second > 12)}
     if len(shown) == 1:

@@ -8,7 +8,9 @@ select
     user_name, machine, api_key, workspace, calls,
     input_tokens, cache_write_tokens, cache_write_1h_tokens, cache_read_tokens, output_tokens,
     cache_read_tokens as reread_tokens,
-    cost_usd, is_estimate, notional_usd,
+    cost_usd, is_estimate,
+    -- A plan's usage whose worth the export does not give is worth its list price.
+    case when notional_usd = 0 then coalesce(list_usd, 0) else notional_usd end as notional_usd,
     case when bucket = 'input' then cost_usd else input_usd end as input_usd,
     case when bucket = 'cache_write' then cost_usd else cache_write_usd end as cache_write_usd,
     case when bucket = 'cache_read' then cost_usd else cache_read_usd end as cache_read_usd,

@@ -1,31 +1,50 @@
 -- One row is one row of a provider's export that no other export replaces.
 -- Tokens and money come in separate exports, so each competes only with its own kind.
-with named as (
+with dated as not materialized (
     select
-        charges.*,
-        models.model,
-        cast(floor(charges.at_ms / 86400000) as bigint) as day,
-        charges.input_tokens + charges.cache_write_tokens + charges.cache_read_tokens
-        + charges.output_tokens as tokens
-    from picked_charges as charges
-    inner join models on charges.model_id = models.model_id
+        *,
+        cast(floor(at_ms / 86400000) as bigint) as day,
+        input_tokens + cache_write_tokens + cache_read_tokens + output_tokens as tokens
+    from picked_charges
 ),
 
-per_call as (
+repeated as (
+    select charge_id from dated where charge_id is not null group by charge_id having count(*) > 1
+),
+
+believed as (
     select *
-    from named
-    where charge_id is not null
+    from dated
+    where charge_id in (select charge_id from repeated)
     qualify row_number() over (
-        partition by provider, charge_id order by tokens desc, stated_usd desc nulls last, file_id
+        partition by provider, charge_id
+        order by tokens desc, stated_usd desc nulls last, user_name nulls last, file_id
     ) = 1
 ),
 
-buckets as (
-    select *, case when has_tokens then tokens else stated_usd end as amount
-    from named
-    where charge_id is null
+whole_days as (
+    select distinct provider, day from dated where charge_id is null and not is_subset
+),
+
+buckets as not materialized (
     -- A report on one product is a part of any whole export of its day.
-    qualify not is_subset or bool_and(is_subset) over (partition by provider, day)
+    select dated.*
+    from dated
+    left join whole_days on dated.provider = whole_days.provider and dated.day = whole_days.day
+    where charge_id is null and (not is_subset or whole_days.day is null)
+),
+
+contests as (
+    select provider, day, has_tokens, min(file_id) <> max(file_id) as is_contested
+    from buckets
+    group by provider, day, has_tokens
+),
+
+rivals as not materialized (
+    select buckets.*
+    from buckets
+    inner join (select * from contests where is_contested) as contested
+        using (provider, day, has_tokens)
 ),
 
 exports as (
@@ -34,42 +53,52 @@ exports as (
         count(workspace) > 0 as has_workspace,
         count(api_key) > 0 as has_key,
         count(user_name) > 0 as has_user,
-        max(model_id) <> '' or max(bucket) is not null as has_model
-    from buckets
+        max(model_id) <> '' or max(bucket) is not null as has_model,
+        case
+            when count(distinct at_ms) > count(distinct floor(at_ms / 3600000)) then 60000
+            when count(distinct at_ms) > 1 then 3600000
+            else 86400000
+        end as span_ms
+    from rivals
     group by provider, day, has_tokens, source, file_id
 ),
 
 grains as (
-    -- Exports are compared by the dimensions that all of them have.
+    -- Exports are compared by the dimensions that all of them have, and in the longest of their
+    -- time buckets: two pages of an hourly report may each hold a part of the day.
     select
         provider, day, has_tokens, source,
         bool_and(has_workspace) as by_workspace,
         bool_and(has_key) as by_key,
         bool_and(has_user) as by_user,
-        bool_and(has_model) as by_model
+        bool_and(has_model) as by_model,
+        max(span_ms) as span_ms
     from exports
     group by provider, day, has_tokens, source
 ),
 
-celled as (
+celled as not materialized (
     select
-        buckets.*,
+        rivals.*,
         concat_ws(
             '|',
+            cast(at_ms - at_ms % span_ms as varchar),
             coalesce(case when by_workspace then workspace end, ''),
             coalesce(case when by_key then api_key end, ''),
             coalesce(case when by_user then user_name end, ''),
-            coalesce(case when by_model then model end, '')
+            coalesce(case when by_model then models.model end, '')
         ) as cell
-    from buckets
+    from rivals
     inner join grains using (provider, day, has_tokens, source)
+    inner join models on rivals.model_id = models.model_id
 ),
 
 cell_totals as (
     select
         provider, day, has_tokens, source, cell, file_id,
-        sum(amount) as amount,
+        sum(case when has_tokens then tokens else stated_usd end) as amount,
         count(*) as detail,
+        count(workspace) + count(api_key) + count(user_name) + count(nullif(model_id, '')) as names,
         min(content_hash) as content_hash
     from celled
     inner join files using (file_id)
@@ -81,7 +110,7 @@ cell_winners as (
     from cell_totals
     qualify row_number() over (
         partition by provider, day, has_tokens, source, cell
-        order by amount desc, detail desc, content_hash, file_id
+        order by amount desc, names desc, detail desc, content_hash, file_id
     ) = 1
 ),
 
@@ -97,16 +126,20 @@ winners as (
     qualify rank() over (
         partition by provider, day, has_tokens order by family_amount desc, source
     ) = 1
-),
-
-standing as (
-    select file_id, position, 0 as is_bucket from per_call
-    union
-    select file_id, position, 1 as is_bucket
-    from celled
-    inner join winners using (provider, day, has_tokens, source, cell, file_id)
 )
 
-select named.* exclude (model)
-from named
-inner join standing on named.file_id = standing.file_id and named.position = standing.position
+select *
+from dated
+where charge_id is not null
+    and not exists (select 1 from repeated where repeated.charge_id = dated.charge_id)
+union all
+select * from believed
+union all
+select buckets.*
+from buckets
+inner join contests using (provider, day, has_tokens)
+where not is_contested
+union all
+select celled.* exclude (cell)
+from celled
+inner join winners using (provider, day, has_tokens, source, cell, file_id)

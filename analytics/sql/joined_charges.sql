@@ -1,13 +1,26 @@
 -- One row is one charge. Where a cost export and a usage export cover the same spend,
 -- the stated money moves onto the token rows, in proportion to their list prices.
-with priced as ({priced}),
+with priced as not materialized ({priced}),
+
+cost_days as (
+    select distinct provider, cast(floor(at_ms / 86400000) as bigint) as day
+    from picked_charges
+    where not has_tokens
+),
 
 joinable as (
     select
-        *,
+        file_id, position, source, day, at_ms, model_id, model, mode, provider, project, user_name,
+        machine, api_key, workspace, calls, bucket, notional_usd, input_tokens, cache_write_tokens,
+        cache_write_1h_tokens, cache_read_tokens, output_tokens, context_tokens, web_searches,
+        stated_usd, has_tokens,
+        input_rate is null as is_unknown_model,
         charge_id is null and has_tokens and stated_usd is null as wants_money,
-        charge_id is null and not has_tokens and bucket is distinct from 'other' as gives_money
+        charge_id is null and not has_tokens and bucket is distinct from 'other' as gives_money,
+        -- A cost export gives web searches rows of their own.
+        list_usd - other_list_usd as tokens_usd
     from priced
+    inner join cost_days using (provider, day)
 ),
 
 sides as (
@@ -35,7 +48,7 @@ grains as (
     group by provider, day
 ),
 
-celled as (
+named as not materialized (
     select
         joinable.*,
         concat_ws(
@@ -44,11 +57,27 @@ celled as (
             coalesce(case when by_key then api_key end, ''),
             coalesce(case when by_user then user_name end, ''),
             coalesce(case when by_model then model end, '')
-        ) as cell,
-        -- A cost export gives web searches rows of their own.
-        case when wants_money then list_usd - other_list_usd end as weight_usd
+        ) as names,
+        (by_workspace and workspace is null) or (by_key and api_key is null)
+        or (by_user and user_name is null) or (by_model and is_unknown_model) as is_vague
     from joinable
     left join grains using (provider, day)
+),
+
+matches as (
+    select provider, day, names, bool_or(wants_money) and bool_or(gives_money) as is_matched
+    from named
+    group by provider, day, names
+),
+
+celled as (
+    -- Money that does not say clearly what it paid for goes to the tokens that got none.
+    select
+        named.*,
+        case when is_matched or (gives_money and not is_vague) then names else '' end as cell,
+        case when wants_money then tokens_usd end as weight_usd
+    from named
+    inner join matches using (provider, day, names)
 ),
 
 weighed as (
@@ -91,3 +120,13 @@ select
         else stated_usd
     end as decimal(28, 12)) as stated_usd
 from shared
+union all
+select
+    file_id, source, at_ms, model_id, mode, provider, project, user_name, machine, api_key,
+    workspace, calls, bucket, notional_usd, input_tokens, cache_write_tokens,
+    cache_write_1h_tokens, cache_read_tokens, output_tokens, context_tokens, web_searches,
+    stated_usd
+from priced
+where not exists (
+    select 1 from cost_days where cost_days.provider = priced.provider and cost_days.day = priced.day
+)

@@ -35,9 +35,10 @@ SPELLINGS: dict[PlainColumn, str] = {
 
 def _names(column: PlainColumn, options: ReadOptions) -> list[str]:
     """The user's own name for a column, then ours and the usual others, also within `usage`."""
-    own = [column_name(options.columns[column])] if column in options.columns else []
+    own = {ours: column_name(theirs) for ours, theirs in options.columns.items()}
     usual = [column, *SPELLINGS[column].split()]
-    return [*own, *usual, *(f"usage_{name}" for name in usual if "tokens" in name)]
+    usual += [f"usage_{name}" for name in usual if "tokens" in name]
+    return [*([own[column]] if column in own else []), *(n for n in usual if n not in own.values())]
 
 
 def _recognises(header: set[str], options: ReadOptions) -> bool:
@@ -89,7 +90,7 @@ def _check_columns(table: Table, names: dict[PlainColumn, list[str]]) -> None:
         needed.append("input_tokens")
     # A cache column under a name that we do not know would otherwise count as nothing.
     known = {name for spellings in names.values() for name in spellings}
-    strange = [name for name in table.cells.columns if "cach" in name and name not in known]
+    strange = [name for name in table.columns if "cach" in name and name not in known]
     if any(table.text(name).str.contains(r"^[1-9][\d,. ]{2,}$").any() for name in strange):
         needed += ["cache_read_tokens", "cache_write_tokens"]
     for column in needed:
@@ -107,19 +108,15 @@ def _inputs(table: Table, names: dict[PlainColumn, list[str]]) -> list[pl.Series
     read_name = (table.find(*names["cache_read_tokens"]) or "").removeprefix("usage_")
     input_name = (table.find(*names["input_tokens"]) or "").removeprefix("usage_")
     is_openai_style = read_name in CACHED_WITHIN.split() and input_name == "input_tokens"
-    if input_name and not is_openai_style:
+    if input_name and (not is_openai_style or "input_tokens" in table.options.columns):
         return [given, writes, reads]
-    table.reject(
-        given < writes + reads, "its cached tokens are more than the prompt that includes them"
-    )
-    return [given - writes - reads, writes, reads]
+    return [table.uncached(given, writes + reads), writes, reads]
 
 
 def _time(table: Table, names: list[str]) -> pl.Series:
     is_split = table.find("date") and table.find(*names) == "time"
     if is_split and table.text("time").str.contains(r"^\d\d?:").any():
-        whole = pl.concat_str("date", "time", separator=" ", ignore_nulls=True)
-        table.cells = table.cells.with_columns(time=whole)
+        table.put("time", table.text("date") + " " + table.text("time").fill_null(""))
     return table.time(*names, zone=table.options.timezone or "UTC")
 
 
