@@ -9,6 +9,8 @@ from tailspend.cli import main
 from tailspend.home import Home
 from tailspend.workspace import Workspace
 
+pytest_plugins = ["tests.post_office"]
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=15, database=None)
 settings.load_profile("quick")
 

@@ -66,14 +66,15 @@ def _send(request: Request) -> None:
     workspace, now = Workspace(request.home, settings=request.settings), datetime.now(UTC)
     if is_running(request.scope) and not request.paths:
         outcome = send_due(workspace, request.scope, now)
+        kept = ["What was not sent is kept for the next try."]
     else:
         with request.ledger(warns=False) as db:
             found = digest(db, None, request.settings, request.scope, now)
             letters = [report_letter(db, found)] if found.changes else []
-        outcome = send_once(workspace, letters)
+        outcome, kept = send_once(workspace, letters), []
     for sentence in outcome.sent:
         output.say(sentence)
     if outcome.reasons:
-        raise click.ClickException("\n".join(map(output.plain, outcome.reasons)))
+        raise click.ClickException("\n".join([*map(output.plain, outcome.reasons), *kept]))
     if not outcome.sent:
         output.say("Nothing new, so nothing was sent.")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePath
 
-from tailspend.analytics.changes import Change, changes
 from tailspend.analytics.files import files, trouble
 from tailspend.analytics.reported import is_running, last_reported
 from tailspend.analytics.scope import Scope
+from tailspend.analytics.unreported import Change, changes
 from tailspend.home import Home
 from tailspend.ledger.store import Db
 from tailspend.limits.standings import Standing, standings

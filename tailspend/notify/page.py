@@ -37,6 +37,7 @@ class Section:
     columns: list[str] = field(default_factory=list)  # that of the labels, then those of the cells
     lines: list[Line] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
+    is_for_chat: bool = False  # a chat gets these lines too, and not just the points
 
 
 class Figure(NamedTuple):

@@ -68,8 +68,13 @@ def as_chat(page: Page) -> str:
     """The findings without the charts, since a chat's font does not line up."""
     lines = [" ".join(map(_one_line, page.summary))]
     for section in page.sections:
-        if points := [f"• {_one_line(_sentence(point))}" for point in section.points]:
-            lines += ["", _one_line(section.title), *points]
+        charted = [
+            f"{line.label}: {line.cells[0].text} ({line.detail})"
+            for line in section.lines
+            if section.is_for_chat
+        ]
+        if points := [*charted, *map(_sentence, section.points)]:
+            lines += ["", section.title, *(f"• {_one_line(point)}" for point in points)]
     return "\n".join(lines).strip() or _one_line(page.headline)
 
 
@@ -135,7 +140,8 @@ def _markdown_table(section: Section) -> Iterator[str]:
 
 
 def _markdown_point(point: Point) -> str:
-    return "- " + (f"**{_escape(point.lead)}** " if point.lead else "") + _escape(point.text)
+    lead = point.lead and f"**{_escape(point.lead)}** "
+    return f"- {lead}{_escape(point.text)}".rstrip()
 
 
 def _percent(share: float) -> int:

@@ -33,6 +33,7 @@ class Webhooks:
         service = _service(self._urls[key])
         if not service:
             return Failure(f"{name} is neither an https:// address nor an Apprise URL.", True)
+        service.redirects = False  # or a login page could pass for a delivery
         service.overflow_mode = OverflowMode.SPLIT
         title, body = (_as_text(text, service) for text in (letter.subject, letter.chat))
         if Apprise(service).notify(body, title, body_format=NotifyFormat.TEXT):

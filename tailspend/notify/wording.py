@@ -5,12 +5,12 @@ from datetime import date, datetime
 
 from tailspend.analytics import words
 from tailspend.analytics.alerts import Alert
-from tailspend.analytics.changes import Change, ChangedPeriod, ChangedSession
 from tailspend.analytics.groups import noun
 from tailspend.analytics.overview import cost_notes
 from tailspend.analytics.scope import zone_named
 from tailspend.analytics.sessions import rereads
 from tailspend.analytics.trend import Amount
+from tailspend.analytics.unreported import Change, ChangedPeriod, ChangedSession
 from tailspend.notify.digest import Digest
 from tailspend.notify.page import Cell, Figure, Fill, Line, Page, Point, Section
 
@@ -81,11 +81,8 @@ def _findings(change: Change) -> Iterator[str]:
     totals = change.totals
     if not change.count:
         return
-    if trend := change.trend:
-        yield (
-            f"Spend is {trend.direction}: {trend.current.written} in the latest "
-            f"{trend.length}, against {trend.previous.written} in the {trend.length} before."
-        )
+    if change.trend:
+        yield change.trend.sentence
     if totals.reread_ratio:
         yield rereads(totals).strip()
     if totals.expired_usd >= 0.01:
@@ -114,13 +111,13 @@ def _figures(change: Change) -> list[Figure]:
         top = f"top {len(change.top)} {kind}s" if change.top[1:] else f"top {kind}"
         figures.append(Figure(words.percent(change.top_share), f"from the {top}"))
     if totals.reread_ratio is not None:
-        label = "reread ratio" + ", at least" * totals.reread_is_lower_bound
-        figures.append(Figure(words.percent(totals.reread_ratio), label))
+        bound = "≥" if totals.reread_is_lower_bound and totals.reread_ratio < 0.995 else ""
+        figures.append(Figure(bound + words.percent(totals.reread_ratio), "reread ratio"))
     return figures
 
 
 def _charts(change: Change) -> list[Section]:
-    return [_periods(change), _buckets(change), _top(change)] if change.count else []
+    return [_top(change), _buckets(change), _periods(change)] if change.count else []
 
 
 def _periods(change: Change) -> Section:
@@ -166,6 +163,7 @@ def _top(change: Change) -> Section:
         title=f"Top {kind}s",
         columns=[kind.title(), "Spend"],
         lines=[_session(one) for one in change.top],
+        is_for_chat=True,
     )
 
 
@@ -173,7 +171,7 @@ def _session(one: ChangedSession) -> Line:
     name = words.short_id(one.session_id)
     facts = [
         name if one.place else "",
-        f"{words.percent(one.share)} of the total",
+        f"{words.percent(one.share)} share",
         f"{words.tokens(one.total_tokens)} tokens" if one.total_tokens and one.cost_usd else "",
         f"{words.percent(one.reread_ratio)} reread" if one.reread_ratio else "",
         f"{one.late.written} arrived late" if one.late else "",
@@ -188,7 +186,7 @@ def _other_basis(change: Change) -> Section:
     return Section(
         title="Billed by providers",
         intro="From their exports. It overlaps the logged spend above, so the two are never added.",
-        points=[Point(" ".join([f"{change.headline}.", *_amendments(change)]))],
+        points=[Point(" ".join(_amendments(change)), f"{change.headline}.")],
     )
 
 
@@ -206,6 +204,7 @@ def _limits(found: Digest) -> Section:
         title="Limits",
         columns=["Limit", "Used"],
         lines=lines,
+        is_for_chat=True,
         points=_more(len(found.limits) - LISTED) + _cut(stops),
     )
 
