@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, inf
 
-from tailspend.analytics import changes, words
+from tailspend.analytics import levers, words
 from tailspend.analytics.findings import Plan, Remedy, RemedyKind, Target
 from tailspend.analytics.job_runs import Run, creep
 from tailspend.analytics.remedies import is_worthwhile
@@ -57,7 +57,7 @@ def _ceilings(history: list[Run], limits: Thresholds) -> Iterator[_Ceiling]:
             "Run it only when there is work",
             "Only the other runs",
             f"{idle:,} of {len(runs):,} runs found nothing to do.",
-            changes.CHECK_FIRST,
+            levers.CHECK_FIRST,
             [0 if run.is_idle else inf for run in history],
         )
     if rise := creep(history, limits):
@@ -68,7 +68,7 @@ def _ceilings(history: list[Run], limits: Thresholds) -> Iterator[_Ceiling]:
             "Staying at the early level",
             f"A run's cost rose steadily, from {words.usd(rise.first_usd)} to "
             f"{words.usd(rise.last_usd)} over {rise.runs:,} runs.",
-            changes.KEEP_RECORD,
+            levers.KEEP_RECORD,
             [rise.first_usd if run.started_ms >= since_ms else inf for run in history],
         )
     if spikes := [run.cost_usd or 0 for run in runs if run.usual_usd]:
@@ -80,6 +80,6 @@ def _ceilings(history: list[Run], limits: Thresholds) -> Iterator[_Ceiling]:
             f"Stopping each run at {words.usd(budget)}",
             f"{words.count(len(spikes), 'run')} spiked, to {words.usd(max(spikes))}; "
             f"no other cost more than {words.usd(ordinary)}.",
-            changes.run_budget(budget),
+            levers.run_budget(budget),
             [budget] * len(history),
         )

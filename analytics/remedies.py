@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Any
 
-from tailspend.analytics import causes, changes, words
+from tailspend.analytics import causes, levers, words
 from tailspend.analytics.findings import Plan, Remedy, RemedyKind, Target
 from tailspend.analytics.replay import LONG_CACHE_S, SHORT_CACHE_S, Policy, replay, replay_all
 from tailspend.analytics.rules import Thresholds
@@ -93,7 +93,7 @@ def _ideas(threads: list[Thread], base: Policy, limits: Thresholds, budget: int)
             {"fixed_limit_tokens": limits.lean_fixed_tokens},
             "Shrink the fixed context",
             f"Every call sent {words.tokens(usual)} tokens that were there before the work began.",
-            changes.smaller_fixed_context(source),
+            levers.smaller_fixed_context(source),
         )
 
 
@@ -112,7 +112,7 @@ def _restart(threads: list[Thread], base: Policy, source: str, budget: int) -> I
             f"Restart at {words.tokens(cap)} tokens",
             f"The context grew to {words.tokens(peak)} tokens, and {above:,} of "
             f"{words.count(len(calls), 'call')} sent more than {words.tokens(cap)}.",
-            changes.restart(source, cap),
+            levers.restart(source, cap),
         )
 
 
@@ -150,7 +150,7 @@ def _is_break(call: Call) -> bool:
 
 def _lifetime_idea(source: str, is_long: bool, of_subagents: bool, evidence: str) -> Idea:
     seconds, cache = (LONG_CACHE_S, "1-hour") if is_long else (SHORT_CACHE_S, "5-minute")
-    change = changes.cache_lifetime(source, is_long, of_subagents)
+    change = levers.cache_lifetime(source, is_long, of_subagents)
     if of_subagents:
         kind: RemedyKind = "subagent_long_cache" if is_long else "subagent_short_cache"
         title = f"Give subagents a {cache} cache"
@@ -168,7 +168,7 @@ def _wakes(threads: list[Thread], source: str) -> Iterator[Idea]:
         {"fresh_each_wake": True},
         "Start each wake-up afresh",
         f"{wakes}, {period} apart, each sent the history of those before it.",
-        changes.fresh_session(source),
+        levers.fresh_session(source),
     )
     if timer.idle_wakes:
         yield Idea(
@@ -176,5 +176,5 @@ def _wakes(threads: list[Thread], source: str) -> Iterator[Idea]:
             {"skips_idle_wakes": True},
             "Wake it only when there is work",
             f"{timer.idle_wakes:,} of {wakes} found nothing to do.",
-            changes.CHECK_FIRST,
+            levers.CHECK_FIRST,
         )
