@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
@@ -50,6 +51,10 @@ class Workspace:
             load(self.ledger, found, options, observer or Observer(), self._prepare),
             self.open() as db,
         ):
+            if self.settings.limits:
+                from tailspend.limits.state import publish  # only limits pay for this import
+
+                publish(db, self.home, self.settings, datetime.now(UTC))
             yield db
 
     @contextmanager

@@ -44,6 +44,11 @@ class Limit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError('a limit with scope = "all" takes no name')
 
     @property
+    def is_shared(self) -> bool:
+        """Whether a budget also counts the spend of other sessions."""
+        return bool(self.budgets) and self.scope != "session" and self.per != "run"
+
+    @property
     def budgets(self) -> dict[Measure, Decimal | int]:
         given = {measure: getattr(self, f"max_{measure}") for measure in get_args(Measure)}
         return {measure: most for measure, most in given.items() if most is not None}

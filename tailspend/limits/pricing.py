@@ -1,6 +1,6 @@
 """Pricing single calls without the ledger, from rates that the state file keeps."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from tailspend.ledger.rates import PriceOverride, Rate
-from tailspend.ledger.records import DAY_MS, MAX_USD, Call
+from tailspend.ledger.records import DAY_MS, MAX_USD, Call, Record
 from tailspend.limits.store import Store
 
 NANO = 10**9
@@ -68,6 +68,11 @@ class Prices:
     def model(self, model_id: str) -> str:
         """The name under which the ledger knows a model."""
         return self.rates(model_id, "")[0].model
+
+    def look_up(self, records: Iterable[Record]) -> None:
+        """A new model takes a while, so find its rates before taking the turn to write."""
+        for key in {(one.model_id, one.mode) for one in records if isinstance(one, Call)}:
+            self.rates(*key)
 
     def price(self, call: SeenCall) -> tuple[str, int | None]:
         """A call's model, and its cost in billionths of a dollar."""

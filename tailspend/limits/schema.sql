@@ -6,7 +6,9 @@ create table if not exists meta (name text primary key, value text not null);
 create table if not exists rates (model_id text, mode text, spans blob, primary key (model_id, mode));
 
 -- One row is how far the hook has read one transcript.
-create table if not exists files (path text primary key, session_id text, progress blob);
+create table if not exists files (
+    path text primary key, session_id text, stamp text, progress blob
+);
 create index if not exists files_of_session on files (session_id);
 
 -- One row is one call that the hook or the wrapper saw. The last four columns are derived.
@@ -31,8 +33,10 @@ create index if not exists errors_of_thread on errors (session_id, thread_id);
 create table if not exists sessions (
     session_id text primary key, project text, job text, user text,
     run_started_ms integer,
-    run_spawns integer default 0  -- the subagents that this run has been allowed to start
+    run_spawns integer default 0,  -- the subagents that this run has been allowed to start
+    run_blind_batches integer default 0  -- its tool batches that no transcript showed
 );
+create index if not exists sessions_of_run on sessions (run_started_ms);
 
 -- One row is one session of the ledger.
 create table if not exists published (

@@ -1,5 +1,6 @@
 """Copying the ledger's totals and rates to the state file, where the hook can reach them."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby, islice
@@ -8,7 +9,7 @@ from typing import Any
 
 from tailspend.home import Home
 from tailspend.ledger.rates import FOREVER, Rate
-from tailspend.ledger.records import MAX_USD, TimeSource
+from tailspend.ledger.records import DAY_MS, MAX_USD, TimeSource, to_ms
 from tailspend.ledger.store import Db
 from tailspend.limits.pricing import NANO
 from tailspend.limits.store import meta, set_meta, writing
@@ -16,6 +17,7 @@ from tailspend.limits.tally import ADD_SPEND, Tally, open_tally
 from tailspend.settings import Settings
 
 BATCH_SESSIONS = 100  # so that a hook never waits long for its turn to write
+KEEP_CALLS_MS = 35 * DAY_MS
 
 FINGERPRINT = "$zone || coalesce(sum(hash(totals)), 0)"
 LOGGED = "from totals where basis = 'logged'"
@@ -33,7 +35,7 @@ CELLS = f"""
         case when session_id in (
             select session_id from runs where time_source > {TimeSource.TRANSCRIPT:d}
         ) then {FOREVER} else max(ended_ms) end
-    {LOGGED} and session_id in (select unnest($sessions))
+    {LOGGED} and session_id in (select unnest(from_json($sessions, '["varchar"]')))
     group by session_id, project, job, user_name, model, day
     order by session_id
 """
@@ -47,6 +49,8 @@ def publish(db: Db, home: Home, settings: Settings, now: datetime) -> None:
     if settings.limits:
         with open_tally(home, settings) as tally:
             copy_ledger(db, tally)
+            set_meta(tally.store, "caught_up_ms", str(to_ms(now)))
+            _prune(tally, now)
 
 
 def copy_ledger(db: Db, tally: Tally) -> None:
@@ -71,10 +75,26 @@ def copy_ledger(db: Db, tally: Tally) -> None:
     set_meta(store, "published", whole)
 
 
+def _prune(tally: Tally, now: datetime) -> None:
+    """Once a day, drop the single calls of old sessions that the ledger holds in full."""
+    store, today = tally.store, str(now.date())
+    if meta(store, "pruned_on") == today:
+        return
+    old = """
+        select session_id from calls group by session_id having max(at_ms) < ?
+        except select session_id from spend where is_live
+    """
+    with writing(store):
+        sessions = store.execute(old, [to_ms(now) - KEEP_CALLS_MS]).fetchall()
+        for table in ("calls", "errors", "files"):
+            store.executemany(f"delete from {table} where session_id = ?", sessions)
+        set_meta(store, "pruned_on", today)
+
+
 def _with_cells(db: Db, sessions: list[str], zone: str) -> Iterator[tuple[str, list[Any]]]:
     """Each session with its rows. One that the ledger has forgotten has none."""
     left = set(sessions)
-    rows = db.run(CELLS, sessions=sessions, zone=zone).fetchall() if sessions else []
+    rows = db.run(CELLS, sessions=json.dumps(sessions), zone=zone).fetchall()
     for session_id, cells in groupby(rows, itemgetter(0)):
         left.remove(session_id)
         yield session_id, list(cells)

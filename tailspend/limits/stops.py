@@ -1,11 +1,13 @@
 """The record of runs that were stopped or refused. To the client, such a run looks like success."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from tailspend.analytics import words
 from tailspend.home import Home
-from tailspend.ledger.records import from_ms, to_ms
+from tailspend.ledger.errors import TailspendError
+from tailspend.ledger.records import from_ms, stable_id, to_ms
 from tailspend.limits.store import Store, open_store, state_path
 
 
@@ -29,8 +31,7 @@ def record_stop(
     store: Store, cause: str, reason: str, now: datetime, session: str | None, job: str | None
 ) -> str:
     """Returns the stop as a sentence."""
-    whom = f"job {job}" if job else f"session {words.short_id(session)}" if session else "a run"
-    text = f"Stopped {whom}. {reason}"
+    text = _sentence(reason, session, job)
     store.execute(
         "insert into stops values (:id, :session, :at, :at, :text)"
         " on conflict (id, session_id) do update set last_ms = :at",
@@ -38,8 +39,21 @@ def record_stop(
     )
     # A storm stops a session once. Otherwise no call could ever end it.
     if cause.startswith("storm:"):
-        store.execute("delete from errors where session_id = ?", [session])
+        forget_errors(store, session)
     return text
+
+
+def record_fault(
+    home: Home, reason: str, now: datetime, session: str | None, job: str | None
+) -> str:
+    """A stop that no limit made. It counts once a day, and holds even if it cannot be recorded."""
+    with suppress(TailspendError, OSError, UnicodeError), open_store(home) as store:
+        record_stop(store, f"fault:{now.date()}:{stable_id(reason):x}", reason, now, session, job)
+    return _sentence(reason, session, job)
+
+
+def forget_errors(store: Store, session: str | None) -> None:
+    store.execute("delete from errors where session_id = ?", [session])
 
 
 def stop_since(store: Store, session: str, since_ms: int) -> str | None:
@@ -47,3 +61,8 @@ def stop_since(store: Store, session: str, since_ms: int) -> str | None:
     sql = "select text from stops where session_id = ? and last_ms >= ? order by last_ms desc"
     row = store.execute(sql, (session, since_ms)).fetchone()
     return str(row[0]) if row else None
+
+
+def _sentence(reason: str, session: str | None, job: str | None) -> str:
+    whom = f"job {job}" if job else f"session {words.short_id(session)}" if session else "a run"
+    return f"Stopped {whom}. {reason}"

@@ -14,19 +14,20 @@ VERSION = 1
 WAIT_SECONDS = 20  # well within a hook's time-out, after which the run would go on unchecked
 
 
-def folder(home: Home) -> Path:
-    """Hidden, so that it is never read as a log."""
-    return home.path / ".limits"
-
-
 def state_path(home: Home) -> Path:
-    return folder(home) / "state.sqlite"
+    """In a hidden folder, so that it is never read as a log."""
+    return home.path / ".limits" / "state.sqlite"
+
+
+def made_folder(home: Home) -> Path:
+    home.create()
+    (folder := state_path(home).parent).mkdir(mode=0o700, exist_ok=True)
+    return folder
 
 
 @contextmanager
 def open_store(home: Home) -> Iterator[Store]:
-    home.create()
-    folder(home).mkdir(mode=0o700, exist_ok=True)
+    made_folder(home)
     path = state_path(home)
     try:
         with closing(sqlite3.connect(path, WAIT_SECONDS, isolation_level=None)) as store:
@@ -34,7 +35,7 @@ def open_store(home: Home) -> Iterator[Store]:
             yield store
     except sqlite3.DatabaseError as error:
         is_damaged = not isinstance(error, sqlite3.OperationalError)
-        remedy = " Delete it, and any report will rebuild it from the ledger." * is_damaged
+        remedy = " Delete it, and it is rebuilt from the ledger and the transcripts." * is_damaged
         raise TailspendError(f"{path}: {error}.{remedy}") from error
 
 

@@ -24,26 +24,27 @@ AMOUNTS = ("nano_usd", "calls", "tokens", "subagents", "unpriced_tokens")
 SEEN = ", ".join(SeenCall._fields)
 ADD_SPEND = f"insert into spend values ({', '.join('?' * (7 + len(AMOUNTS)))})"
 
-# One row is one call of a session, with the columns of `spend`.
+# One row is one call of some sessions, with the columns of `spend`.
 LIVE = """
     select
         session_id, model, day, at_ms, coalesce(nano_usd, 0) as nano_usd, 1 as calls, tokens,
         call_id in (
             select call_id from (
                 select call_id, min(at_ms) from calls
-                where session_id = :session and thread_id > '' and thread_id not like 'acompact%'
-                group by thread_id
+                where session_id in ({sessions})
+                    and thread_id > '' and thread_id not like 'acompact%'
+                group by session_id, thread_id
             )
         ) as subagents,
         case when nano_usd is null then tokens else 0 end as unpriced_tokens
     from calls
-    where session_id = :session
+    where session_id in ({sessions})
 """
 SUMS = ", ".join(f"cast(total({name}) as integer)" for name in AMOUNTS)
 # One row is what one view shows of one model on one day.
 VIEWS = f"""
     select model, day, case when at_ms > :until then 'new' else 'known' end as view, {SUMS}
-    from ({LIVE}) group by model, day, view
+    from ({LIVE.format(sessions=":session")}) group by model, day, view
     union all
     select model, day, 'ledger', {SUMS}
     from spend where session_id = :session and not is_live group by model, day
@@ -51,9 +52,8 @@ VIEWS = f"""
 
 
 class Tally:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.store, self.settings = store, settings
-        self.zone = zone_named(settings.zone_name)
+    def __init__(self, store: Store, settings: Settings, zone_name: str) -> None:
+        self.store, self.settings, self.zone = store, settings, zone_named(zone_name)
         self.prices = Prices(store, settings.prices)
 
     def day(self, at_ms: int) -> date:
@@ -70,13 +70,17 @@ class Tally:
                 for session_id in self._add_call(SeenCall.of(record)):
                     touched.setdefault(session_id, record.project)
         for session_id, project in touched.items():
-            self.label(session_id, project)
+            self._label(session_id, project, None, None)
             self.settle(session_id)
 
-    def label(
-        self, session_id: str, project: str | None, job: str | None = None, user: str | None = None
-    ) -> None:
-        """Say whose a session is. It keeps the first of each that it is given."""
+    def adopt(self, session_id: str, *labels: str | None) -> None:
+        """Give a session its project, job and user. It keeps the first of each."""
+        before = self.labels(session_id)
+        self._label(session_id, *labels)
+        if self.labels(session_id) != before:
+            self.settle(session_id)
+
+    def _label(self, session_id: str, *labels: str | None) -> None:
         self.store.execute(
             """
             insert into sessions (session_id, project, job, user) values (?, ?, ?, ?)
@@ -85,7 +89,7 @@ class Tally:
                 job = coalesce(job, excluded.job),
                 user = coalesce(user, excluded.user)
             """,
-            (session_id, project, job, user),
+            (session_id, *labels),
         )
 
     def labels(self, session_id: str) -> tuple[str | None, str | None, str | None]:
@@ -129,13 +133,15 @@ class Tally:
         with writing(self.store):
             if meta(self.store, "priced_with") == stamp:
                 return  # another hook has just done it
-            self.store.execute("delete from rates")
+            for ledgers_part in ("rates", "published", "spend", "meta"):
+                self.store.execute(f"delete from {ledgers_part}")
             for (session_id,) in self.store.execute("select session_id from sessions").fetchall():
                 sql = f"select {SEEN} from calls where session_id = ?"
                 for row in self.store.execute(sql, [session_id]).fetchall():
                     self._write(SeenCall(*row))
                 self.settle(session_id)
             set_meta(self.store, "priced_with", stamp)
+            set_meta(self.store, "zone", self.zone.key)
 
     def _add_call(self, call: SeenCall) -> set[str]:
         """Returns the sessions whose spend this changes."""
@@ -154,9 +160,11 @@ class Tally:
 
 
 @contextmanager
-def open_tally(home: Home, settings: Settings) -> Iterator[Tally]:
+def open_tally(home: Home, settings: Settings, keeps_zone: bool = False) -> Iterator[Tally]:
+    """`keeps_zone` is for a hook, whose TZ may differ from that of the loads."""
     with open_store(home) as store:
-        tally = Tally(store, settings)
+        kept = meta(store, "zone") if keeps_zone else None
+        tally = Tally(store, settings, settings.timezone or kept or settings.zone_name)
         tally.reprice()
         yield tally
 

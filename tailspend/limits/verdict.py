@@ -20,6 +20,11 @@ STORMS = """
     group by call_ms
     having call_ms is (select max(at_ms) from thread) or max(at_ms) >= :since
 """
+# A job's script may start several sessions in one run.
+SESSIONS_OF_RUN = """
+    select :session union
+    select session_id from sessions where run_started_ms = :run_started_ms and job = :job
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +38,8 @@ class Asker:
     model: str | None = None
     thread: str = MAIN_THREAD
     run_started_ms: int | None = None  # None before a run starts
-    pending_subagents: int = 0  # asked for, but yet to make a call
+    spawns: int = 0  # the subagents that this run has asked for, if one is about to start
+    retries: int = 0  # of the present call, if the client says so
 
     def name(self, scope: LimitScope) -> str | None:
         if scope == "all":
@@ -57,20 +63,21 @@ def judge(tally: Tally, asker: Asker, now: datetime) -> Verdict:
     today = tally.day(to_ms(now))
     standings: list[Standing] = []
     refusals: dict[str, str] = {}
+    pending = _pending_subagents(tally, asker)
     for limit in tally.settings.limits:
         gauge = Gauge(limit, today)
         if not gauge.covers(name := asker.name(limit.scope)):
             continue
         if limit.budgets:
             use = _use(tally, gauge, asker)
-            use = use._replace(subagents=use.subagents + asker.pending_subagents)
-            run_id = f"{asker.session}@{asker.run_started_ms}"
+            use = use._replace(subagents=use.subagents + pending)
+            run_id = str(asker.run_started_ms)
             standings += gauge.standings(limit.name or name or "", use, run_id)
             if use.unpriced_tokens and limit.max_usd is not None and not limit.allow_unpriced:
                 refusals |= _unpriced(tally, gauge, asker)
         refusals |= _loop(tally, asker, limit.max_repeats) | _storm(tally, asker, limit.max_errors)
     standings = fullest_first(standings)
-    refusals = {one.id: spent(one) for one in standings if one.is_spent} | refusals
+    refusals = {one.id: _spent(one) for one in standings if one.is_spent} | refusals
     cause, reason = next(iter(refusals.items()), (None, None))
     left = [max(round(one.max - one.used, 9), 0) for one in standings if one.measure == "usd"]
     warnings = [
@@ -81,13 +88,28 @@ def judge(tally: Tally, asker: Asker, now: datetime) -> Verdict:
     return Verdict(not refusals, reason, min(left, default=None), standings, warnings, cause)
 
 
-def spent(standing: Standing) -> str:
+def ways_on(standing: Standing) -> str:
     ways = [f"raise max_{standing.measure} in tailspend.toml"]
     if standing.resets_on:
         ways.append(f"wait until {standing.resets_on}")
     elif standing.per == "run" or standing.scope == "session":
         ways.append(f"start a new {'run' if standing.per == 'run' else 'session'}")
-    return f"{standing.label}: {standing.text}. To go on, {' or '.join(ways)}."
+    if standing.scope == "model":
+        ways.append("start a session on another model")
+    return f"To go on, {' or '.join(ways)}."
+
+
+def _spent(standing: Standing) -> str:
+    return f"{standing.label}: {standing.text}. {ways_on(standing)}"
+
+
+def _pending_subagents(tally: Tally, asker: Asker) -> int:
+    """Those that have been asked for, but have yet to make a call."""
+    if not asker.spawns:
+        return 0
+    calls = LIVE.format(sessions=":session")
+    sql = f"select total(subagents) from ({calls}) where at_ms >= :run_started_ms"
+    return max(asker.spawns - int(tally.store.execute(sql, vars(asker)).fetchone()[0]), 0)
 
 
 def _rows(tally: Tally, gauge: Gauge, asker: Asker) -> tuple[str, dict[str, Any]]:
@@ -99,9 +121,12 @@ def _rows(tally: Tally, gauge: Gauge, asker: Asker) -> tuple[str, dict[str, Any]
         tally.store.create_function("covers", 1, gauge.covers)
         whose = f"{column} in (select name from (select distinct {column} as name from spend"
         whose += f" where {gauge.in_period} limit -1) where covers(name))"
+    if limit.scope == "job":  # a session keeps its first job, even if another one resumes it
+        whose = "(job = :name or session_id = :session)"
     if gauge.per != "run":
         return f"from spend where {whose} and {gauge.in_period}", params
-    calls = f"(select *, null as job from ({LIVE}) where at_ms >= :run_started_ms)"
+    live = LIVE.format(sessions=":session" if limit.scope == "session" else SESSIONS_OF_RUN)
+    calls = f"(select *, null as job from ({live}) where at_ms >= :run_started_ms)"
     return f"from {calls} where {whose if limit.scope == 'model' else 'true'}", params
 
 
@@ -143,13 +168,13 @@ def _loop(tally: Tally, asker: Asker, most: int | None) -> dict[str, str]:
 
 
 def _storm(tally: Tally, asker: Asker, most: int | None) -> dict[str, str]:
-    if not most:
+    if not most or asker.run_started_ms is None:
         return {}
     params = {"session": asker.session, "thread": asker.thread, "since": asker.run_started_ms}
     count, call_ms = max(
         tally.store.execute(STORMS, params), key=lambda row: row[0], default=(0, None)
     )
-    if count < most:
+    if (count := max(count, asker.retries)) < most:
         return {}
     return {
         f"storm:{asker.session}@{call_ms}": (

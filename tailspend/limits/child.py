@@ -1,0 +1,98 @@
+"""A wrapped command's process: its lines as they come, our signals passed on, and its end."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from queue import Empty, Queue
+from subprocess import PIPE, Popen, TimeoutExpired
+from threading import Thread
+
+from tailspend.ingest.options import MAX_RECORD_BYTES
+
+TICK_SECONDS = 0.2
+GRACE_SECONDS = 3
+PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+# Claude Code still prints its result after an interrupt, but not after the others.
+ENDING = ("SIGINT", "SIGTERM", "SIGKILL")
+
+
+class Child:
+    def __init__(self, command: Sequence[str], variables: Mapping[str, str]) -> None:
+        # In a group of its own, a signal reaches it once, and also reaches a script's commands.
+        env = {**os.environ, **variables}
+        self._process = Popen(command, stdout=PIPE, env=env, start_new_session=True)
+        self._lines: Queue[bytes] = Queue(1000)
+        self._ending: list[tuple[float, str]] | None = None
+        Thread(target=self._read, daemon=True).start()
+
+    def lines(self) -> Iterator[bytes]:
+        """Each line of output until the command ends, and b"" for each quiet moment."""
+        ended_at = None
+        while ended_at is None or time.monotonic() < ended_at or not self._lines.empty():
+            self._press()
+            # A daemon that it has started may hold its output open for ever.
+            if ended_at is None and self._process.poll() is not None:
+                ended_at = time.monotonic() + 5 * TICK_SECONDS
+            try:
+                line = self._lines.get(timeout=TICK_SECONDS)
+            except Empty:
+                yield b""
+                continue
+            if not line:
+                with suppress(TimeoutExpired):
+                    self._process.wait(TICK_SECONDS)
+                    return
+            yield line
+
+    def end(self) -> None:
+        """Interrupt it now, and more firmly if it goes on."""
+        if self._ending is None:
+            now = time.monotonic()
+            self._ending = [(now + at * GRACE_SECONDS, name) for at, name in enumerate(ENDING)]
+            self._press()
+
+    def finish(self) -> int:
+        """End it if it is still running. Returns its exit status, as a shell would give it."""
+        if self._process.poll() is None:
+            self.end()
+            for _ in self.lines():
+                pass
+        if self._ending is not None:
+            self.send("SIGTERM")  # to what a script has left running
+        status = self._process.wait()
+        return 128 - status if status < 0 else status
+
+    def send(self, name: str) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self._process.terminate()
+            else:
+                os.killpg(self._process.pid, signal.Signals[name])
+
+    def _press(self) -> None:
+        if self._ending and self._ending[0][0] <= time.monotonic():
+            self.send(self._ending.pop(0)[1])
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as output:
+            while line := output.readline(MAX_RECORD_BYTES):
+                self._lines.put(line)
+        self._lines.put(b"")
+
+
+@contextmanager
+def passing_signals(child: Child) -> Iterator[None]:
+    """All but those that we were told to ignore, as by `nohup`."""
+    ours = [one for one in signal.Signals if one.name in PASSED_ON]
+    before = {one: old for one in ours if (old := signal.getsignal(one)) != signal.SIG_IGN}
+    for one in before:
+        signal.signal(one, lambda number, _: child.send(signal.Signals(number).name))
+    try:
+        yield
+    finally:
+        for one, old in before.items():
+            signal.signal(one, old)
