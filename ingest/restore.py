@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 from tailspend.ingest.options import MAX_EXPORT_ROWS, Refusal
 from tailspend.ingest.unpack import Allowance
 from tailspend.ledger import seen
-from tailspend.ledger.export import FILE_TABLES, HEADER_QUERY, OWN_TABLES, Header, read_header
+from tailspend.ledger.export import FILE_TABLES, OWN_TABLES, Header, read_header
 from tailspend.ledger.files import FileState, new_file
 from tailspend.ledger.records import EARLIEST_MS, LATEST_MS, MAX_COUNT, MAX_USD, TimeSource
 from tailspend.ledger.store import SCHEMA_VERSION, Db, literal
@@ -71,7 +71,7 @@ def _checked(db: Db, size: int) -> Header:
     query = f"select {' + '.join(['0', *texts])}, {', '.join(['false', *faults])} from incoming"
     text_bytes, *found = db.run(query).fetchall()[0]
     Allowance(size).spend(text_bytes)
-    header = read_header(db.rows(HEADER_QUERY))
+    header = read_header(db.rows("select name, value from incoming where table_name = 'meta'"))
     if header.schema_version > SCHEMA_VERSION:
         raise Refusal("a newer tailspend exported it. Upgrade tailspend to read it.")
     if any(found):

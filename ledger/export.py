@@ -15,7 +15,6 @@ from tailspend.ledger.store import SCHEMA_VERSION, Db, Row, literal
 FILE_TABLES = (*TABLES.values(), "problems")  # their rows belong to a file
 # What the ledger's own user has decided and been told. It is no business of another ledger.
 OWN_TABLES = ("forgotten", "reports", "reported", "alerts")
-HEADER_QUERY = "select name, value from incoming where table_name = 'meta'"
 
 Label = Annotated[str, Meta(min_length=1, max_length=200)]
 

@@ -7,9 +7,10 @@ with listed as (
         rates.input_rate,
         rates.cache_read_rate,
         cast(spend.input_tokens as decimal(16, 0)) * rates.input_rate as input_list_usd,
-        cast(spend.cache_write_tokens as decimal(16, 0)) * rates.cache_write_rate
+        cast(spend.cache_write_tokens - coalesce(spend.cache_write_1h_tokens, 0) as decimal(16, 0))
+        * rates.cache_write_rate
         + cast(coalesce(spend.cache_write_1h_tokens, 0) as decimal(16, 0))
-        * (rates.cache_write_1h_rate - rates.cache_write_rate) as cache_write_list_usd,
+        * rates.cache_write_1h_rate as cache_write_list_usd,
         cast(spend.cache_read_tokens as decimal(16, 0)) * rates.cache_read_rate
             as cache_read_list_usd,
         cast(spend.output_tokens as decimal(16, 0)) * rates.output_rate as output_list_usd,

@@ -1,7 +1,7 @@
 """The options and the course that all report commands share."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
@@ -10,7 +10,9 @@ from typing import Any
 
 import click
 
+from tailspend.analytics.engine import Engine
 from tailspend.analytics.files import trouble
+from tailspend.analytics.rules import Rules
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.serialise import to_csv, to_json
 from tailspend.home import Home
@@ -54,6 +56,8 @@ class Request:
     limit: int | None
     as_json: bool
     as_csv: bool
+    # Opens something other than this user's ledger to answer from.
+    elsewhere: Callable[[Rules], AbstractContextManager[Engine]] | None = None
 
     @property
     def row_limit(self) -> int | None:
@@ -75,6 +79,10 @@ class Request:
 
     def answer(self, report: Callable[..., Report], *args: object) -> Report:
         """`report(db, *args)` on the caught-up ledger, or its last answer if that still holds."""
+        if self.elsewhere:
+            with self.elsewhere(self.settings.rules) as engine:
+                _warn(trouble(engine))
+                return report(engine, *args)
         if self.paths:
             with self.ledger() as db:
                 return report(db, *args)
@@ -101,7 +109,7 @@ class Request:
         """Say why there is nothing to show, and what would change that."""
         if self.scope != Scope(tz=self.scope.tz):
             output.say("No spend matches these options.")
-        elif self.paths:
+        elif self.paths or self.elsewhere:
             output.say("These files hold no spend.")
         else:
             output.say("No spend yet. Drop Claude Code results, transcripts or a usage CSV into")
@@ -154,4 +162,4 @@ def _request(given: dict[str, Any]) -> Request:
     except TailspendError as error:
         raise click.UsageError(str(error)) from error
     shared = {name: given.pop(name) for name in ("paths", "limit", "as_json", "as_csv")}
-    return Request(home, settings, scope, **shared)
+    return Request(home, settings, scope, **shared, elsewhere=given.pop("elsewhere", None))

@@ -1,0 +1,1 @@
+"""Reports over many exported ledgers, on Apache Spark. Only this package imports it."""
