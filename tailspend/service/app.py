@@ -75,7 +75,7 @@ def _api(lifespan: object) -> FastAPI:
 
 async def get_health(request: Request) -> Health:
     """Whether the service answers and its latest load worked. It needs no token."""
-    if request.app.state.watcher.failure:
+    if request.app.state.watcher.attempt.failure:
         raise HTTPException(503, "Loading fails. The service's log has the reason.")
     return Health("ok")
 

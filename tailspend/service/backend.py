@@ -6,17 +6,22 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from tailspend.analytics.alerts import recent_alerts
 from tailspend.analytics.files import refusals
 from tailspend.analytics.rules import Rules
 from tailspend.dashboard.backend import LimitUse, Notice
+from tailspend.home import Home
 from tailspend.ingest.discover import received
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.seen import readmit
 from tailspend.ledger.store import Db
 from tailspend.limits.standings import standings
+from tailspend.notify.render import preview_html
+from tailspend.notify.schedule import next_report
 from tailspend.workspace import Workspace
 
 UPLOADS = "upload"
@@ -28,9 +33,11 @@ log = logging.getLogger("tailspend")
 class Service:
     """The dashboard's `Backend`, which the API and the watcher share."""
 
-    def __init__(self, workspace: Workspace, folders: Sequence[Path], is_personal: bool) -> None:
-        self._workspace, self._folders, self._is_personal = workspace, folders, is_personal
-        self._settings_stamp = stamp(workspace.home.settings)
+    def __init__(self, home: Home, folders: Sequence[Path], is_personal: bool, sends: bool) -> None:
+        self.sends = sends
+        self._load_settings = partial(Workspace, home, folders, reads_personal_logs=is_personal)
+        self._settings_stamp = stamp(home.settings)
+        self._workspace = self._load_settings()
         self._reloading = threading.Lock()
 
     @property
@@ -41,7 +48,7 @@ class Service:
             if self._settings_stamp != (now := stamp(home.settings)):
                 self._settings_stamp = now
                 try:
-                    fresh = Workspace(home, self._folders, reads_personal_logs=self._is_personal)
+                    fresh = self._load_settings()
                 except (TailspendError, OSError) as error:
                     log.warning("%s. The earlier settings stay in force.", str(error).rstrip("."))
                 else:
@@ -93,13 +100,14 @@ class Service:
         return [LimitUse(one.label, one.text, one.share) for one in found]
 
     def alerts(self) -> list[Notice]:
-        return []
+        with self.open() as db:
+            return [Notice(alert.at, alert.text) for alert in recent_alerts(db)]
 
     def report_preview(self) -> str:
-        return ""
+        return preview_html(self.workspace, datetime.now(UTC))
 
     def next_report(self) -> datetime | None:
-        return None
+        return next_report(self.workspace.settings, datetime.now(UTC)) if self.sends else None
 
 
 def upload_label(name: str) -> str:

@@ -15,6 +15,7 @@ from tailspend.home import Home
 from tailspend.ledger.errors import TailspendError
 from tailspend.service.access import Access
 from tailspend.service.backend import Service
+from tailspend.service.clock import Clock
 from tailspend.service.scratch import private_scratch
 from tailspend.service.watcher import Watcher
 from tailspend.settings import read_settings
@@ -24,14 +25,14 @@ from tailspend.workspace import Workspace
 STOP_SECONDS = 5
 
 
-def serve(home: Home, folders: Sequence[Path], host: str, port: int) -> None:
+def serve(home: Home, folders: Sequence[Path], host: str, port: int, sends: bool = True) -> None:
     """Load the folders, then answer until Ctrl-C or SIGTERM."""
     logging.basicConfig(format="%(message)s")
+    logging.getLogger("tailspend").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = Access.from_environment(host, read_settings(home.settings).service)
     is_personal = not access.token  # without one, only this machine can reach the service
-    workspace = Workspace(home, folders, reads_personal_logs=is_personal)
-    service = Service(workspace, folders, is_personal)
+    service = Service(home, folders, is_personal, sends)
     with suppress(KeyboardInterrupt), _listen(host, port) as listener, private_scratch(home):
         watcher = Watcher(service)
         watcher.catch_up()
@@ -48,8 +49,8 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int) -> None:
             server_header=False,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
-        with _in_background(watcher.run, watcher.listen):
-            _announce(workspace, access, listener)
+        with _in_background(watcher.run, watcher.listen, Clock(service).run):
+            _announce(service.workspace, access, listener)
             uvicorn.Server(config).run([listener])
 
 

@@ -5,14 +5,13 @@ every second, and walks all the folders as often as a small share of a core allo
 """
 
 import heapq
-import logging
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from tailspend.ingest.discover import Found, discover
-from tailspend.ledger.errors import TailspendError
+from tailspend.service.attempts import Attempts
 from tailspend.service.backend import Service, stamp
 from tailspend.terminal.progress import Progress
 
@@ -21,13 +20,11 @@ GLANCED_FILES = 16
 WALK_CORE_SHARE = 0.003
 REST_SECONDS = 0.2  # between loads, in which other processes get the ledger
 
-log = logging.getLogger("tailspend")
-
 
 class Watcher:
     def __init__(self, service: Service) -> None:
         self.service = service
-        self.failure: str | None = None  # of the latest attempt
+        self.attempt = Attempts("Loading", self.catch_up)
         self._event = threading.Event()
         self._loaded: tuple[dict[str, Found], int] | None = None
         self._likely: dict[Path, tuple[int, ...]] = {}
@@ -54,8 +51,9 @@ class Watcher:
         while not stop.wait(REST_SECONDS):
             has_event = self._event.wait(GLANCE_SECONDS - REST_SECONDS)
             self._event.clear()
-            if has_event or self.failure or time.monotonic() >= self._walk_at or self._has_moved():
-                self._attempt()
+            is_due = self.attempt.failure or time.monotonic() >= self._walk_at
+            if has_event or is_due or self._has_moved():
+                self.attempt()
 
     def listen(self, stop: threading.Event) -> None:
         """Pass on the system's events, where it has any to give."""
@@ -76,15 +74,3 @@ class Watcher:
 
     def _has_moved(self) -> bool:
         return any(stamp(path) != before for path, before in self._likely.items())
-
-    def _attempt(self) -> None:
-        """No failure ends the watching. One that repeats is logged once."""
-        try:
-            self.catch_up()
-        except Exception as error:
-            if self.failure != repr(error):
-                is_bug = not isinstance(error, TailspendError | OSError)
-                log.error("Loading failed, and will be tried again: %s", error, exc_info=is_bug)
-            self.failure = repr(error)
-        else:
-            self.failure = None
