@@ -10,6 +10,7 @@ from tailspend.analytics.usage import BUCKETS, TOKENS
 from tailspend.ledger.records import from_ms, to_ms
 from tailspend.ledger.store import Db
 
+SLOT_MS = 900_000
 # The columns that `reported` keeps of `totals`.
 FIGURES = (
     "calls",
@@ -45,6 +46,22 @@ class ChangeRow:
     output_tokens: int
     unpriced_tokens: int
     cost_usd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ScopeFrom(Scope):
+    start_ms: int
+
+    def chosen(self, basis: Basis, at: str = "slot_ms") -> str:
+        days = super().chosen(basis, at)
+        return f"{days} and {at} >= {self.start_ms}" if self.since else days
+
+
+def scope_from(scope: Scope, start: datetime) -> Scope:
+    """The logged spend from a quarter of an hour on, where a Scope alone takes whole days."""
+    day = start.astimezone(scope.zone("logged")).date()
+    start_ms = to_ms(start) // SLOT_MS * SLOT_MS
+    return _ScopeFrom(since=day, tz=scope.tz, basis="logged", start_ms=start_ms)
 
 
 def is_running(scope: Scope) -> bool:

@@ -6,12 +6,11 @@ from datetime import datetime
 from tailspend.analytics import words
 from tailspend.analytics.overview import overview
 from tailspend.analytics.previous import growth, two_periods
+from tailspend.analytics.reported import SLOT_MS
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.usage import TOKENS
 from tailspend.ledger.records import DAY_MS, to_ms
 from tailspend.ledger.store import Db
-
-SLOT_MS = 900_000
 
 
 @dataclass(frozen=True)

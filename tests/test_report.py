@@ -64,6 +64,23 @@ def test_the_first_report_agrees_with_tail(app):
     assert charted == pytest.approx(tail["totals"]["cost_usd"])
 
 
+def test_the_report_gives_the_best_savings_and_the_jobs_in_trouble(app):
+    text = " ".join(app.run("report", SAMPLE_LOGS).stdout.split())
+    advice = app.json("savings", SAMPLE_LOGS)
+    assert advice["headline"] in text
+    assert advice["remedies"][0]["change"] in text
+    assert "JOBS - release-notes has failed 4 times in a row" in text
+
+
+def test_a_spike_is_told_in_one_report_only(app):
+    for hour, cost in enumerate([0.1] * 6 + [5]):
+        run = result(hour, cost, usage(10), session=f"s{hour}", timestamp=at(hour * 3600))
+        app.drop(f"nightly/{hour}.json", run)
+    assert "50 times its usual" in report(app, 0.3)[2]
+    spend(app, "a.csv", 0.4, "other")
+    assert "usual" not in report(app, 1)[2]
+
+
 def test_a_report_tells_only_what_is_new_and_compares_it_with_the_period_before(app):
     spend(app, "a.csv", 0.5)
     report(app, 1)

@@ -12,7 +12,7 @@ from tailspend.ledger.store import Ledger
 from tailspend.limits.stops import record_stop
 from tailspend.limits.store import open_store
 from tailspend.notify.schedule import Notifier, next_report
-from tests.logs import PLAIN_HEADER, START, plain_row
+from tests.logs import PLAIN_HEADER, START, plain_row, result, usage
 from tests.post_office import rows, text
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -203,3 +203,53 @@ def test_a_notifier_that_never_sends_still_records_alerts(app, office):
     with workspace.open() as db:
         assert [alert.topic for alert in recent_alerts(db)] == ["reread s1"]
     assert not office.offered
+
+
+def run_job(app, hours, cost=0.1, is_error=False):
+    for hour in hours:
+        ended = (START + hour * HOUR).isoformat()
+        run = result(hour, cost, usage(10), session=f"r{hour}", timestamp=ended, is_error=is_error)
+        app.drop(f"sync/{hour}.json", run)
+    app.totals()
+
+
+def alerts_at(app, office, hour):
+    """The alerts that a fresh service sends at that hour."""
+    before = len(office.alerts)
+    restart_and_tick(app, START + hour * HOUR)
+    return " ".join(office.alerts[before:])
+
+
+def test_a_job_that_spikes_or_keeps_failing_fires_once_each_time(app, office):
+    office.configure(NO_REPORT)
+    run_job(app, range(10))
+    run_job(app, [10], cost=5)
+    assert "a run cost $5.00, against its usual $0.10" in alerts_at(app, office, 10)
+    run_job(app, [11, 12], is_error=True)
+    assert not alerts_at(app, office, 12)
+    run_job(app, [13], is_error=True)
+    assert "sync has failed 3 times" in alerts_at(app, office, 13)
+    run_job(app, [14], is_error=True)
+    assert not alerts_at(app, office, 14)
+    run_job(app, [15])
+    run_job(app, [16, 17, 18], is_error=True)
+    assert "sync has failed 3 times" in alerts_at(app, office, 18)
+
+
+def test_a_missed_run_fires_once_even_if_the_job_has_run_again(app, office):
+    office.configure(NO_REPORT)
+    run_job(app, range(12))
+    assert not alerts_at(app, office, 12)
+    assert "1 run overdue" in alerts_at(app, office, 12.5)
+    assert not alerts_at(app, office, 14.5)
+    run_job(app, [15, 16])
+    assert not alerts_at(app, office, 16)
+    run_job(app, [19, 20])
+    assert "sync missed 2 runs" in alerts_at(app, office, 20)
+
+
+def test_a_job_whose_trouble_is_long_past_is_silent(app, office):
+    office.configure(NO_REPORT)
+    run_job(app, range(10))
+    run_job(app, [12, 13, 14], cost=5, is_error=True)
+    assert not alerts_at(app, office, 24 * 5)

@@ -5,7 +5,9 @@ from datetime import datetime
 
 from tailspend.analytics import words
 from tailspend.analytics.alerts import Alert, reread_alerts
+from tailspend.analytics.job_alerts import job_alerts
 from tailspend.analytics.scope import zone_named
+from tailspend.ledger.records import EPOCH
 from tailspend.ledger.store import Db
 from tailspend.limits.standings import standings
 from tailspend.limits.stops import stops
@@ -14,11 +16,15 @@ from tailspend.workspace import Workspace
 
 def standing_alerts(db: Db, workspace: Workspace, since: datetime, now: datetime) -> list[Alert]:
     """The gravest first. What came to rest before `since` is history, and is left out."""
+    settings = workspace.settings
     stopped = [stop for stop in stops(workspace.home) if stop.at >= since]
+    # Looking at all history, as the demo does, every job would seem overdue.
+    job_clock = None if since == EPOCH else now
     return [
         *(Alert(topic=f"stop {stop.id}", at=stop.at, text=stop.text) for stop in stopped),
         *_limit_alerts(db, workspace, since, now),
-        *reread_alerts(db, workspace.settings.thresholds.reread_alert_tokens, since),
+        *reread_alerts(db, settings.thresholds.reread_alert_tokens, since),
+        *job_alerts(db, settings.rules, settings.zone_name, since, job_clock),
     ]
 
 

@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from tailspend.analytics import words
 from tailspend.analytics.alerts import Alert
+from tailspend.analytics.findings import REPLAY_CAVEAT
 from tailspend.analytics.groups import noun
 from tailspend.analytics.overview import cost_notes
 from tailspend.analytics.scope import zone_named
@@ -21,7 +22,7 @@ LISTED_ALERTS = 20
 
 def report_page(found: Digest) -> Page:
     kicker = f"tailspend report · {_period(found)}"
-    standing = [_limits(found), _gaps(found)]
+    standing = [_jobs(found), _limits(found), _gaps(found)]
     if not found.changes:
         return Page(kicker=kicker, headline=found.headline, sections=_filled(standing))
     main, *others = found.changes
@@ -30,14 +31,14 @@ def report_page(found: Digest) -> Page:
         headline=found.headline,
         summary=[" ".join(_findings(main)), *_amendments(main)],
         figures=_figures(main),
-        sections=_filled([*_charts(main), *map(_other_basis, others), *standing]),
+        sections=_filled([*_charts(main), _savings(found), *standing, *map(_other_basis, others)]),
         footer=list(_footer(found)),
     )
 
 
 def alert_page(alerts: Sequence[Alert], zone: str) -> Page:
     first, others = alerts[0].text.partition(". ")[0].rstrip("."), len(alerts) - 1
-    points = [Point(one.text, f"{_moment(one.at, zone)}.") for one in alerts]
+    points = [Point(one.text, f"{_moment(one.at, zone)}:") for one in alerts]
     return Page(
         kicker="tailspend alert",
         headline=first + (f", and {words.count(others, 'more alert')}" if others else ""),
@@ -190,6 +191,26 @@ def _other_basis(change: Change) -> Section:
     )
 
 
+def _savings(found: Digest) -> Section:
+    if not (advice := found.savings):
+        return Section()
+    return Section(
+        title="Best savings",
+        intro=advice.headline + " Only the dearest sessions were replayed." * advice.is_bounded,
+        points=[
+            Point(
+                f"{one.evidence} {one.change}",
+                f"{one.target.label}: {one.title}, to save {words.usd(one.saving_usd)}.",
+            )
+            for one in advice.remedies
+        ],
+    )
+
+
+def _jobs(found: Digest) -> Section:
+    return Section(title="Jobs", points=_cut([Point(one.text) for one in found.job_findings]))
+
+
 def _limits(found: Digest) -> Section:
     lines = [
         Line(
@@ -199,7 +220,7 @@ def _limits(found: Digest) -> Section:
         )
         for one in found.limits[:LISTED]
     ]
-    stops = [Point(stop.text, f"{_moment(stop.at, found.scope.tz)}.") for stop in found.stops]
+    stops = [Point(stop.text, f"{_moment(stop.at, found.scope.tz)}:") for stop in found.stops]
     return Section(
         title="Limits",
         columns=["Limit", "Used"],
@@ -229,5 +250,7 @@ def _footer(found: Digest) -> Iterator[str]:
     main = found.changes[0]
     if found.since:
         yield "This report covers all that has changed since the last one that was delivered."
+    if found.savings:
+        yield REPLAY_CAVEAT
     yield from cost_notes(main.basis, main.totals)
     yield f"Days are cut in {found.scope.zone(main.basis)}."
