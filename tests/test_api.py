@@ -45,6 +45,7 @@ def upload(server, name, *content):
         ("spend", {"by": "week", "split": "model", "basis": "billed"}),
         ("reconcile", {"limit": 3}),
         ("files", {}),
+        ("savings", {"limit": 2}),
     ],
 )
 def test_a_report_is_the_object_that_its_command_prints(sample, report, params):
@@ -56,7 +57,8 @@ def test_a_report_is_the_object_that_its_command_prints(sample, report, params):
 
 
 @pytest.mark.parametrize(
-    ("report", "rows"), [("sessions", "sessions"), ("spend", "rows"), ("files", "files")]
+    ("report", "rows"),
+    [("sessions", "sessions"), ("spend", "rows"), ("files", "files"), ("savings", "remedies")],
 )
 def test_pages_add_up_to_the_whole_list(sample, report, rows):
     whole = sample[1].json(f"/api/{report}")
@@ -81,6 +83,19 @@ def test_a_wrong_parameter_is_named(sample, query, reason):
     answer = sample[1].client.get(f"/api/{query}")
     assert answer.status_code == 422
     assert reason in answer.json()["detail"]
+
+
+def test_explain_and_jobs_are_the_objects_that_their_commands_print(sample):
+    app, server = sample
+    prefix = server.json("/api/tail")["rows"][0]["key"][:8]
+
+    def agree():  # both depend on the minute
+        asked = server.json(f"/api/explain/{prefix}", cap=80_000, cache="1h", skip_idle=True)
+        printed = app.json("explain", prefix, "--cap", "80k", "--cache", "1h", "--skip-idle")
+        return asked["chosen"] and (asked, server.json("/api/jobs")) == (printed, app.json("jobs"))
+
+    assert agree() or agree()
+    assert server.client.get("/api/explain/no/such").status_code == 404
 
 
 def test_a_misspelt_report_is_not_found(sample):

@@ -68,7 +68,7 @@ def polled(app, monkeypatch):
     """Counts the calls in the ledger of a watcher that gets no events."""
     monkeypatch.setattr(watcher, "GLANCE_SECONDS", 0.05)
     monkeypatch.setattr(watcher, "REST_SECONDS", 0.01)
-    service, stop = Service(app.home, [], is_personal=False, sends=False), threading.Event()
+    service, stop = Service(app.home, [], is_personal=False, is_demo=False), threading.Event()
     thread = threading.Thread(target=watcher.Watcher(service).run, args=[stop])
 
     def count():

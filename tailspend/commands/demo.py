@@ -23,4 +23,4 @@ def command(host: str, port: int) -> None:
     from tailspend.service.server import serve
 
     with TemporaryDirectory(prefix="tailspend-demo-", ignore_cleanup_errors=True) as scratch:
-        serve(Home(Path(scratch).resolve()), [SAMPLE_LOGS], host, port, sends=False)
+        serve(Home(Path(scratch).resolve()), [SAMPLE_LOGS], host, port, is_demo=True)

@@ -1,8 +1,7 @@
 """Reports as JSON, each worked out once for a state of the ledger."""
 
 import threading
-from collections.abc import Callable, Hashable
-from functools import lru_cache
+from collections.abc import Callable
 
 from starlette.responses import Response
 
@@ -19,24 +18,32 @@ class Answers:
     def __init__(self, service: Service) -> None:
         self.service = service
         self._turn = threading.Lock()  # many who ask the same at once cause one query
-        self._revision: int | None = None
-        self._recall = lru_cache(KEPT_ANSWERS)(self._work_out)
+        self._kept: dict[object, tuple[int, bytes]] = {}  # with their revisions, oldest first
 
-    def __call__(self, report: Callable[..., object], *args: Hashable) -> Response:
+    def __call__(self, report: Callable[..., object], *args: object) -> Response:
         """`report(db, *args)`, as the command prints it with `--json`."""
-        with self._turn:
-            # Read first: an answer may then be newer than its revision, but never older.
-            if self._revision != (revision := self.service.revision()):
-                self._revision = revision
-                self._recall.cache_clear()
-            return Response(self._recall(report, *args), media_type="application/json")
+        revision, answer = self._kept.get(question := (report, repr(args)), (None, b""))
+        if revision != self.service.revision():
+            with self._turn:
+                answer = self._work_out(question, report, args)
+        return Response(answer, media_type="application/json")
 
     def scope(self, query: Scoped) -> Scope:
         given = query.model_dump(include=set(Scoped.model_fields))
+        given["tz"] = query.tz or self.service.timezone
         with blaming_the_request():
-            return Scope(**given | {"tz": query.tz or self.service.timezone})
+            return Scope(**given)
 
-    def _work_out(self, report: Callable[..., object], *args: Hashable) -> bytes:
-        with self.service.open() as db, blaming_the_request():
-            answer = report(db, *args)
-        return to_json(answer)
+    def _work_out(
+        self, question: object, report: Callable[..., object], args: tuple[object, ...]
+    ) -> bytes:
+        # Read first: an answer may then be newer than its revision, but never older.
+        now = self.service.revision()
+        revision, answer = self._kept.pop(question, (None, b""))
+        if revision != now:
+            with self.service.open() as db, blaming_the_request():
+                answer = to_json(report(db, *args))
+        self._kept[question] = now, answer
+        if len(self._kept) > KEPT_ANSWERS:
+            del self._kept[next(iter(self._kept))]
+        return answer

@@ -33,8 +33,10 @@ log = logging.getLogger("tailspend")
 class Service:
     """The dashboard's `Backend`, which the API and the watcher share."""
 
-    def __init__(self, home: Home, folders: Sequence[Path], is_personal: bool, sends: bool) -> None:
-        self.sends = sends
+    def __init__(
+        self, home: Home, folders: Sequence[Path], is_personal: bool, is_demo: bool
+    ) -> None:
+        self.is_demo = is_demo  # which sends nothing
         self._load_settings = partial(Workspace, home, folders, reads_personal_logs=is_personal)
         self._settings_stamp = stamp(home.settings)
         self._workspace = self._load_settings()
@@ -107,7 +109,7 @@ class Service:
         return preview_html(self.workspace, datetime.now(UTC))
 
     def next_report(self) -> datetime | None:
-        return next_report(self.workspace.settings, datetime.now(UTC)) if self.sends else None
+        return None if self.is_demo else next_report(self.workspace.settings, datetime.now(UTC))
 
 
 def upload_label(name: str) -> str:

@@ -13,7 +13,7 @@ TICK_SECONDS = 2
 class Clock:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._notifier = Notifier(service.workspace, service.sends)
+        self._notifier = Notifier(service.workspace, sends=not service.is_demo)
 
     def run(self, stop: threading.Event) -> None:
         attempt = Attempts("Reporting", self._tick)
@@ -23,5 +23,5 @@ class Clock:
 
     def _tick(self) -> None:
         if (workspace := self._service.workspace) is not self._notifier.workspace:
-            self._notifier = Notifier(workspace, self._service.sends)
+            self._notifier = Notifier(workspace, sends=not self._service.is_demo)
         self._notifier.tick(datetime.now(UTC))

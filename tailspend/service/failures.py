@@ -11,13 +11,14 @@ from fastapi.exceptions import RequestValidationError
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 
+from tailspend.analytics.explain import UnknownSession
 from tailspend.ledger.errors import TailspendError
 
 MEANINGS = {
     400: "The request cannot be read.",
     401: "The token is missing or wrong.",
     403: "The token may only send, or the Host or Origin is foreign.",
-    404: "There is no such thing.",
+    404: "No session, or more than one, has an id that starts so.",
     413: "The body is larger than the limit.",
     415: "The body's type or encoding is not supported.",
     422: "A parameter is wrong, or a file was refused.",
@@ -46,7 +47,9 @@ def blaming_the_request() -> Iterator[None]:
     try:
         yield
     except TailspendError as error:
-        raise HTTPException(422, str(error)) from error
+        raise HTTPException(
+            404 if isinstance(error, UnknownSession) else 422, str(error)
+        ) from error
 
 
 def handle_failures(api: FastAPI) -> None:

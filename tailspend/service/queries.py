@@ -1,13 +1,15 @@
 """The query parameters of the reports: the commands' options, and paging."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tailspend.analytics.groups import Measure
+from tailspend.analytics.replay import LONG_CACHE_S, SHORT_CACHE_S, Policy
 from tailspend.analytics.scope import Basis, Dimension
 from tailspend.analytics.spend import SpendBy
+from tailspend.ledger.records import MAX_COUNT
 
 MAX_ROWS = 10**9
 Name = Annotated[str, Field(max_length=4096)]
@@ -50,6 +52,29 @@ class SpendQuery(Listing):
 class ReconcileQuery(Listing):
     key: list[Name] = Field([], description="Only these keys' bills.")
     workspace: list[Name] = Field([], description="Only these workspaces' bills.")
+
+
+class ExplainQuery(Parameters):
+    """Each is a change to replay the session with. They combine."""
+
+    cap: int | None = Field(None, ge=1, le=MAX_COUNT, description="Restart at this context size.")
+    note: int | None = Field(None, ge=0, le=MAX_COUNT, description="The hand-off note's tokens.")
+    cache: Literal["5m", "1h"] | None = Field(None, description="The cache's lifetime.")
+    skip_idle: bool = Field(False, description="Leave out idle wake-ups.")
+    fresh: bool = Field(False, description="Start each wake-up afresh.")
+    trim: int | None = Field(None, ge=0, le=MAX_COUNT, description="Less fixed context, in tokens.")
+    as_model: Name | None = Field(None, description="Use this model's prices.")
+
+    def policy(self) -> Policy:
+        return Policy(
+            cap_tokens=self.cap,
+            note_tokens=self.note,
+            cache_lifetime_s={"5m": SHORT_CACHE_S, "1h": LONG_CACHE_S}.get(self.cache or ""),
+            skips_idle_wakes=self.skip_idle,
+            fresh_each_wake=self.fresh,
+            fixed_cut_tokens=self.trim,
+            model=self.as_model,
+        )
 
 
 class BudgetQuery(Parameters):

@@ -5,8 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from tailspend.analytics.explain import Explanation, explain
 from tailspend.analytics.files import FilesReport, files
+from tailspend.analytics.jobs import JobsReport, jobs
 from tailspend.analytics.reconcile import ReconcileReport, reconcile
+from tailspend.analytics.savings import SavingsReport, savings
 from tailspend.analytics.sessions import SessionsReport, sessions
 from tailspend.analytics.spend import SpendReport, spend
 from tailspend.analytics.tail import TailReport, tail
@@ -15,6 +18,7 @@ from tailspend.limits.verdict import Verdict
 from tailspend.service import queries
 from tailspend.service.answers import Answers
 from tailspend.service.failures import documented
+from tailspend.terminal.advice import this_minute
 
 router = APIRouter(prefix="/api", tags=["Reports"], responses=documented(422))
 
@@ -43,6 +47,27 @@ def get_tail(query: Annotated[queries.TailQuery, Query()], answer: Answer) -> Re
 def get_spend(query: Annotated[queries.SpendQuery, Query()], answer: Answer) -> Response:
     """Totals by period, in order, or by a dimension, dearest first."""
     return answer(spend, answer.scope(query), query.by, query.split, query.limit, query.offset)
+
+
+@router.get("/explain/{id:path}", response_model=Explanation, responses=documented(404))
+def get_explain(
+    id: queries.Name, query: Annotated[queries.ExplainQuery, Query()], answer: Answer
+) -> Response:
+    """Why a session cost what it did, and what would have cost less. `id` is any unique start."""
+    return answer(explain, id, answer.service.rules, this_minute(), query.policy())
+
+
+@router.get("/savings", response_model=SavingsReport)
+def get_savings(query: Annotated[queries.Listing, Query()], answer: Answer) -> Response:
+    """The changes that would have saved the most, each with its setting."""
+    return answer(savings, answer.scope(query), answer.service.rules, query.limit, query.offset)
+
+
+@router.get("/jobs", response_model=JobsReport)
+def get_jobs(query: Annotated[queries.Listing, Query()], answer: Answer) -> Response:
+    """Scheduled jobs, with their failures, missed and idle runs, spikes, creep and overlaps."""
+    now = None if answer.service.is_demo else this_minute()  # sample jobs are never overdue
+    return answer(jobs, answer.scope(query), answer.service.rules, now, query.limit, query.offset)
 
 
 @router.get("/reconcile", response_model=ReconcileReport)

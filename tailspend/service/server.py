@@ -25,14 +25,14 @@ from tailspend.workspace import Workspace
 STOP_SECONDS = 5
 
 
-def serve(home: Home, folders: Sequence[Path], host: str, port: int, sends: bool = True) -> None:
+def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bool = False) -> None:
     """Load the folders, then answer until Ctrl-C or SIGTERM."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tailspend").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = Access.from_environment(host, read_settings(home.settings).service)
     is_personal = not access.token  # without one, only this machine can reach the service
-    service = Service(home, folders, is_personal, sends)
+    service = Service(home, folders, is_personal, is_demo)
     with suppress(KeyboardInterrupt), _listen(host, port) as listener, private_scratch(home):
         watcher = Watcher(service)
         watcher.catch_up()

@@ -1,7 +1,6 @@
 """`POST /api/files`: any supported file, answered once its rows are committed."""
 
 from dataclasses import dataclass
-from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Annotated
 
@@ -57,18 +56,18 @@ async def post_file(
     If a member of an archive is refused, the answer is 422 and the other members are loaded.
     """
     service: Service = request.app.state.service
-    in_turn = partial(run_sync, _store, service, limiter=_turns)
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with request.form(max_files=1) as form:
             file = next((one for _, one in form.multi_items() if isinstance(one, UploadFile)), None)
             if not file:
                 raise HTTPException(422, "The form holds no file.")
-            return await in_turn(name or file.filename or "", file.file)
+            name = name or file.filename or ""
+            return await run_sync(_store, service, name, file.file, limiter=_turns)
     with SpooledTemporaryFile(MIB) as body:
         async for chunk in request.stream():
             body.write(chunk)
         body.seek(0)
-        return await in_turn(name, body)
+        return await run_sync(_store, service, name, body, limiter=_turns)
 
 
 def _store(service: Service, name: str, content: IO[bytes]) -> Receipt:
