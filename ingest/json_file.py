@@ -21,7 +21,7 @@ from tailspend.ingest.sink import Sink
 if TYPE_CHECKING:
     from tailspend.ingest.table_cells import JsonRows
 
-READERS = {reader.name: reader for reader in JSON_READERS}
+READERS = {reader.name: reader for reader in JSON_READERS if reader.resumes}
 UNKNOWN = "it is in no format that tailspend reads. docs/formats.md lists them."
 TOO_LARGE = f"the table is larger than the limit of {MAX_TABLE_BYTES // MIB:,} MiB. Split it."
 
@@ -75,7 +75,8 @@ class JsonFile:
                 sink.reject(line, "it is not JSON")
         if reader:
             reader.finish(sink)
-            sink.file.format, sink.file.state = reader.name, msgspec.json.encode(reader).decode()
+            sink.file.format = reader.name
+            sink.file.state = msgspec.json.encode(reader).decode() if reader.resumes else None
 
     def _choose(self, record: dict[str, Any]) -> bool:
         if kind := next((kind for kind in JSON_READERS if kind.recognises(record)), None):

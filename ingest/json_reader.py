@@ -1,6 +1,7 @@
 """What a reader of a JSON format must provide, and the field types that they share."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -12,9 +13,10 @@ from tailspend.ledger.records import EARLIEST_MS, LATEST_MS, MAX_COUNT, MAX_USD
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
 Name = Annotated[str, Meta(max_length=4096)] | None
+Moment = datetime | float | None  # a number is epoch seconds or milliseconds
 Part = TypeVar("Part")
 
-PRICED_MODES = ("batch", "fast", "flex", "priority", "us")
+PRICED_MODES = ("batch", "fast", "flex", "priority", "ultrafast", "us")
 
 
 class BadParts(Exception):
@@ -33,6 +35,8 @@ class JsonReader(Struct, omit_defaults=True):
     needles: ClassVar[tuple[bytes, ...]] = ()
     # Whether other programs' log lines are at home in such a file.
     allows_text: ClassVar[bool] = False
+    # False where later objects can replace earlier ones. A file that grows is then read again.
+    resumes: ClassVar[bool] = True
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
@@ -59,10 +63,21 @@ def take_each(parts: Iterable[Part], take: Callable[[Part], None]) -> None:
         raise BadParts(*reasons)
 
 
-def believable(at_ms: int) -> int:
+def believable(at_ms: float) -> int:
     if not EARLIEST_MS <= at_ms < LATEST_MS:
         raise BadRecord("its time is not in the years 2000 to 2099")
-    return at_ms
+    return int(at_ms)
+
+
+def ms_of(moment: Moment, sink: Sink) -> int:
+    if isinstance(moment, float):
+        return believable(moment if moment >= EARLIEST_MS else moment * 1000)
+    return sink.ms(moment)
+
+
+def uncached(prompt: int, cached: int) -> int:
+    """The raw part of a prompt that includes the cache. More cache than prompt proves otherwise."""
+    return prompt - cached if prompt >= cached else prompt
 
 
 def usd(amount: Decimal | None) -> Decimal | None:

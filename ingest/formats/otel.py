@@ -20,6 +20,7 @@ from tailspend.ingest.json_reader import (
     believable,
     mode_of,
     take_each,
+    uncached,
     usd,
 )
 from tailspend.ingest.json_scan import Data
@@ -248,8 +249,7 @@ def _model_span(signal: Signal, values: Attributes, sink: Sink) -> None:
         at_ms=at_ms,
         model_id=span.model or "",
         mode=mode_of(span.tier),
-        # The convention includes the cache in the input. More cache than input proves otherwise.
-        input_tokens=prompt - reads - writes if prompt >= reads + writes else prompt,
+        input_tokens=uncached(prompt, reads + writes),
         cache_write_tokens=writes,
         cache_read_tokens=reads,
         output_tokens=span.output or 0,
