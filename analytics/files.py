@@ -45,8 +45,9 @@ def files(db: Engine, limit: int | None = None, offset: int = 0) -> FilesReport:
     listed = "file_id in (select file_id from listed_files)"
     for row in db.rows(f"select distinct * from problems where {listed} order by line nulls first"):
         problems.setdefault(row["file_id"], []).append(FileProblem(row["line"], row["reason"]))
+    first = rows or db.rows(sql("files", page=page(1)))  # an empty page has no counts
     count, refused, rejected = (
-        rows[0][name] if rows else 0 for name in ("all_files", "refused_files", "rejected_lines")
+        first[0][name] if first else 0 for name in ("all_files", "refused_files", "rejected_lines")
     )
     finding = trouble(db) or "Nothing was refused."
     return FilesReport(

@@ -13,10 +13,7 @@ DERIVATION = 1  # raise it with any change to what the derived tables hold
 BATCH_ROWS = 250_000  # bounds the memory of a large load
 
 PICKED = "session_id in (select session_id from picked_sessions)"
-NEXT_SESSIONS = f"""
-    select session_id from stale_sessions
-    qualify sum(changed_rows) over (order by rowid) - changed_rows < {BATCH_ROWS}
-"""
+IN_NEXT_BATCH = f"qualify sum(changed_rows) over (order by rowid) - changed_rows < {BATCH_ROWS}"
 
 
 def refresh(db: Db, rules: Rules) -> None:
@@ -31,7 +28,7 @@ def refresh(db: Db, rules: Rules) -> None:
     while db.value("select count(*) from stale_sessions"):
         with db.transaction():
             _redo_sessions(db, rules)
-    if db.value("select count(*) from stale_days"):
+    while db.value("select count(*) from stale_days"):
         with db.transaction():
             _redo_days(db, rules)
 
@@ -46,13 +43,13 @@ def _start_afresh(db: Db) -> None:
         select session_id, count(*)
         from (select session_id from seen_calls union all select session_id from seen_results)
         group by session_id;
-        insert into stale_days select distinct at_ms // {DAY_MS} from seen_charges
+        insert into stale_days select at_ms // {DAY_MS}, count(*) from seen_charges group by all
         """
     )
 
 
 def _redo_sessions(db: Db, rules: Rules) -> None:
-    pick_sessions(db, NEXT_SESSIONS)
+    pick_sessions(db, f"select session_id from stale_sessions {IN_NEXT_BATCH}")
     db.run(f"delete from usage where kind <> 'charge' and {PICKED}")
     db.run(f"delete from runs where {PICKED}")
     db.run(f"delete from totals where basis = 'logged' and {PICKED}")
@@ -69,14 +66,15 @@ def _redo_sessions(db: Db, rules: Rules) -> None:
 
 
 def _redo_days(db: Db, rules: Rules) -> None:
-    on_stale_day = f"// {DAY_MS} in (select day from stale_days)"
+    db.stage("picked_days", f"select day from stale_days {IN_NEXT_BATCH}")
+    on_stale_day = f"// {DAY_MS} in (select day from picked_days)"
     db.run(f"delete from usage where kind = 'charge' and at_ms {on_stale_day}")
     db.run(f"delete from totals where basis = 'billed' and slot_ms {on_stale_day}")
     db.stage("picked_charges", f"select * from seen_charges where at_ms {on_stale_day}")
     _view_new_usage(db)
     derive_billed(db, rules)
     db.add("totals", sql("totals", usage="picked_usage"))
-    db.run("delete from stale_days")
+    db.run("delete from stale_days where day in (select day from picked_days)")
 
 
 def _view_new_usage(db: Db) -> None:

@@ -51,7 +51,8 @@ def spend(
         )
         for row in found
     ]
-    count = found[0]["all_rows"] if found else 0
+    first = found or _query(db, scope, head, by, split, page(1))  # an empty page has no count
+    count = first[0]["all_rows"] if first else 0
     can_compare = not split and len(rows) == count > 1
     return SpendReport(
         **vars(head),

@@ -56,6 +56,7 @@ def tail(
     by: Dimension = "session",
     measure: Measure = "cost",
     limit: int | None = None,
+    offset: int = 0,
 ) -> TailReport:
     """Lists the `top` groups, or `limit` of them. Spend without any cost is ranked by tokens."""
     head = overview(db, scope)
@@ -82,7 +83,7 @@ def tail(
         ],
         rows=[
             TailRow(key=row["key"], share=share(row["amount"], total), **group_fields(row))
-            for row in ranking.rows(db, top if limit is None else limit)
+            for row in ranking.rows(db, top if limit is None else limit, offset)
         ],
     )
 

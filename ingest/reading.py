@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from errno import ENOSPC
+from errno import EDQUOT, EFBIG, ENOSPC
 from io import BufferedReader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,11 +55,13 @@ class FileReader:
             if not readings:
                 raise Refusal("it is empty.")
         except (Refusal, OSError) as error:
-            if isinstance(error, OSError) and error.errno == ENOSPC:
+            if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT, EFBIG):
                 raise  # our own scratch space, not the user's file
             reason = (
                 f"it cannot be opened: {error.strerror}." if isinstance(error, OSError) else error
             )
+            if not isinstance(error, Refusal | PermissionError):
+                found = found._replace(stamp=0)  # the fault may pass, so try again next time
             readings = [refused(found.path, "", known.get(""), str(reason))]
         for reading in readings:
             after = reading.after

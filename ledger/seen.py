@@ -66,8 +66,8 @@ def readmit(db: Db, paths: list[str]) -> None:
 
 def _mark_stale(db: Db, table: str, where: str, **params: object) -> int:
     if table == "seen_charges":
-        days = f"select distinct at_ms // {DAY_MS} as day from {table} where {where}"
-        return db.add("stale_days", days, **params)
+        days = f"select at_ms // {DAY_MS} as day, count(*) as changed_rows from {table}"
+        return db.add("stale_days", f"{days} where {where} group by day", **params)
     if table in ("seen_errors", "problems"):
         return 0
     sessions = f"select session_id, count(*) as changed_rows from {table} where {where}"

@@ -1,10 +1,11 @@
 """The DuckDB file: taking it in turn, querying it, and keeping its schema current."""
 
+import os
 import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -124,6 +125,8 @@ class Ledger:
         import duckdb
 
         connection = duckdb.connect(config=OPTIONS | {"temp_directory": f"{self.path}.tmp"})
+        if not self.path.exists():
+            self._create(connection)
         attach = f"attach {literal(str(self.path))} as ledger"
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
@@ -136,6 +139,16 @@ class Ledger:
                 if not is_busy or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+    def _create(self, connection: "DuckDBPyConnection") -> None:
+        """DuckDB never again opens a file that it only half made, so make it under another name."""
+        draft = self.path.with_suffix(f".{os.urandom(4).hex()}.tmp")
+        try:
+            connection.execute(f"attach {literal(str(draft))} as draft (type duckdb); detach draft")
+            with suppress(OSError):  # another process came first, or `attach` must do without links
+                os.link(draft, self.path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def _migrate(self, db: Db) -> None:
         import duckdb

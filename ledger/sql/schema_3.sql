@@ -10,3 +10,5 @@ create table restored (
 
 -- One row is a path of `files`, as a team's service last acknowledged it.
 create table pushed (service_id bigint not null, path varchar not null, signature ubigint not null);
+
+alter table stale_days add column changed_rows bigint default 1;
