@@ -1,11 +1,12 @@
 """The names in a ledger, and the periods, that reports can be narrowed to."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from tailspend.analytics import words
 from tailspend.analytics.engine import Engine
 from tailspend.analytics.scope import Basis
+from tailspend.ledger.records import from_ms
 
 LISTED = 200
 
@@ -15,12 +16,16 @@ class Choices:
     bases: list[Basis]  # logged first; none in an empty ledger
     projects: list[str]  # short names, dearest first
     models: list[str]
+    latest_at: datetime | None  # of any spend
 
 
 def choices(db: Engine) -> Choices:
-    bases = db.rows("select distinct basis from totals order by basis desc")
+    bases = db.rows(
+        "select basis, max(ended_ms) as ended_ms from totals group by basis order by basis desc"
+    )
     projects = dict.fromkeys(map(words.short_project, _dearest(db, "project")))
-    return Choices([row["basis"] for row in bases], list(projects), _dearest(db, "model"))
+    latest_at = max((from_ms(row["ended_ms"]) for row in bases), default=None)
+    return Choices([row["basis"] for row in bases], [*projects], _dearest(db, "model"), latest_at)
 
 
 def named_periods(today: date) -> dict[str, tuple[date, date]]:

@@ -25,6 +25,9 @@ class Notice:
 
 class Backend(Protocol):
     @property
+    def is_demo(self) -> bool: ...
+
+    @property
     def inbox(self) -> Path: ...
 
     @property

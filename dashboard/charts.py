@@ -9,13 +9,13 @@ import streamlit as st
 from tailspend.analytics import words
 from tailspend.analytics.calendar import Period
 from tailspend.analytics.usage import Usage
-from tailspend.dashboard import parts
 
 Spec = dict[str, Any]
 
 INK = "currentColor"
 QUIET = "#8A94A1"
 ACCENT = "#2B8CC9"
+ALARM = "#D55E00"
 # Paul Tol's muted palette, for values that are not buckets.
 PALETTE = ("#6F63C2", "#44AA99", "#DDCC77", "#CC6677", "#88CCEE", "#999933", "#AA4499")
 USD = {"labelExpr": "format(datum.value, datum.value % 1 ? '$,.4~f' : '$,.0f')"}
@@ -23,11 +23,11 @@ TOKENS = {"labelExpr": "replace(format(datum.value, '~s'), 'G', 'B')"}
 PERCENT = {"format": ".0%"}
 COUNT = {"format": ",d", "tickMinStep": 1}
 
-AREA = {"type": "area", "color": ACCENT, "opacity": 0.15, "line": {"color": ACCENT}}
-LINE = {"type": "line", "color": ACCENT}
-GUIDE = {"type": "line", "color": QUIET, "strokeDash": [4, 4], "strokeWidth": 1.5}
-DOT = {"type": "circle", "color": ACCENT, "size": 80, "opacity": 1}
-HOVER = {"type": "circle", "size": 250, "opacity": 0}  # something to point at, for a tooltip
+AREA: Spec = {"type": "area", "color": ACCENT, "opacity": 0.15, "line": {"color": ACCENT}}
+LINE: Spec = {"type": "line", "color": ACCENT}
+GUIDE: Spec = {"type": "line", "color": QUIET, "strokeDash": [4, 4], "strokeWidth": 1.5}
+DOT: Spec = {"type": "circle", "color": ACCENT, "size": 80, "opacity": 1}
+HOVER: Spec = {"type": "circle", "size": 250, "opacity": 0}  # something to point at, for a tooltip
 
 CONFIG = {
     "background": "transparent",
@@ -51,13 +51,15 @@ CONFIG = {
 
 def draw(description: str, *layers: Spec, height: int = 260) -> None:
     padding = {"left": 2, "right": 12, "top": 12, "bottom": 2}
-    spec = {"layer": list(layers), "config": CONFIG, "padding": padding}
+    spec = {"layer": [one for one in layers if one], "config": CONFIG, "padding": padding}
     st.vega_lite_chart(spec=spec, height=height, width="stretch", alt=description)
 
 
 def layer(rows: Sequence[Mapping[str, object]], mark: Spec, **encoding: Spec) -> Spec:
     """Rows hold `x` and `y`. Any text under a capitalised name makes the tooltip."""
-    tips = [{"field": name} for name in (rows[0] if rows else ()) if name.istitle()]
+    if not rows:
+        return {}
+    tips = [{"field": name} for name in rows[0] if name.istitle()]
     channels = {name: {"field": name, "type": "quantitative"} for name in "xy" if name in rows[0]}
     for name, more in encoding.items():
         channels[name] = channels.get(name, {}) | more
@@ -94,8 +96,7 @@ def label(x: object, y: float, text: str, **placement: object) -> Spec:
 
 
 def stacked(colours: Mapping[str, str]) -> dict[str, Spec]:
-    """The channels that colour and stack rows by their `Part`. It also draws their legend."""
-    parts.legend(colours)
+    """The channels that colour and stack rows by their `Part`."""
     scale = {"domain": list(colours), "range": list(colours.values())}
     return {
         "color": {"field": "Part", "scale": scale, "legend": None},

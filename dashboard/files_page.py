@@ -30,8 +30,9 @@ def draw(view: View) -> None:
     if report.forgotten:
         forgotten = words.count(len(report.forgotten), "forgotten file")
         parts.quiet(f"Left out until you ingest them by name: {forgotten}.")
+    view.reports.release()
     _next_report(view)
-    parts.footnotes([], "Used", "Repeats", "Rejected", "Unpriced")
+    parts.glossary("Used", "Repeats", "Rejected", "Unpriced")
 
 
 def name(file: FileRow) -> str:

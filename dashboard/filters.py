@@ -12,9 +12,9 @@ WIDTH = 160
 FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2099, 12, 31)
 
 
-def filters(choices: Choices, timezone: str) -> Scope:
+def filters(choices: Choices, timezone: str, now: datetime) -> Scope:
     with st.container(horizontal=True, key="filters", vertical_alignment="center"):
-        since, until = _days(datetime.now(zone_named(timezone)).date())
+        since, until = _days(now.astimezone(zone_named(timezone)).date())
         project, model = _name("project", choices.projects), _name("model", choices.models)
         basis = None
         if len(choices.bases) > 1:
@@ -42,7 +42,9 @@ def _days(today: date) -> tuple[date | None, date | None]:
         width=WIDTH,
     )
     if period == CUSTOM:
-        return _day("First day", "since"), _day("Last day", "until")
+        since = _day("First day", "since")
+        st.html("to", width="content")
+        return since, _day("Last day", "until")
     return periods.get(period, (None, None))
 
 

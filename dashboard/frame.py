@@ -3,13 +3,22 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import streamlit as st
 
 from tailspend.analytics.choices import choices
 from tailspend.analytics.files import files, trouble
 from tailspend.analytics.scope import Scope
-from tailspend.dashboard import files_page, parts, spend_page, tail_page
+from tailspend.dashboard import (
+    files_page,
+    jobs_page,
+    parts,
+    savings_page,
+    session_page,
+    spend_page,
+    tail_page,
+)
 from tailspend.dashboard.backend import Backend
 from tailspend.dashboard.filters import filters
 from tailspend.dashboard.parts import Text
@@ -30,7 +39,10 @@ class Page:
 
 PAGES = {
     "Tail": Page(tail_page.draw, ""),
+    "Session": Page(session_page.draw, "session", is_filtered=False),
     "Spend": Page(spend_page.draw, "spend"),
+    "Savings": Page(savings_page.draw, "savings"),
+    "Jobs": Page(jobs_page.draw, "jobs"),
     "Files": Page(files_page.draw, "files", is_filtered=False),
 }
 
@@ -67,21 +79,25 @@ def _follow_ledger(backend: Backend) -> None:
 
 def _page(backend: Backend, reports: Reports, title: str) -> None:
     page, found = PAGES[title], reports.get(choices)
+    # The demo's clock stops where its logs do. Otherwise every one of its jobs would be overdue.
+    now = (backend.is_demo and found.latest_at) or datetime.now(UTC).replace(
+        second=0, microsecond=0
+    )
     with st.container(key="top", horizontal=True, vertical_alignment="center"):
         navigation = st.container()
         try:
             scope = Scope(tz=backend.timezone)
             if page.is_filtered and found.bases:
-                scope = filters(found, backend.timezone)
+                scope = filters(found, backend.timezone, now)
         finally:
             with navigation:
                 links = [Text(name, href=link(one.path)) for name, one in PAGES.items()]
-                parts.show("navigation", links, title)
+                parts.show("navigation", links, title, backend.is_demo)
     with st.container(key=f"page-{title}"):
         with st.container(key="trouble"):
             if title != "Files":
                 _trouble(reports)
-        page.draw(View(backend, reports, found, scope))
+        page.draw(View(backend, reports, found, scope, now))
 
 
 def _trouble(reports: Reports) -> None:

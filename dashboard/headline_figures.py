@@ -2,34 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from tailspend.analytics import words
 from tailspend.analytics.groups import noun
+from tailspend.analytics.overview import Overview
 from tailspend.analytics.previous import TwoPeriods, growth, points, two_periods
+from tailspend.analytics.savings import savings
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.tail import TailReport, tail
 from tailspend.dashboard import phrases
 from tailspend.dashboard.parts import Figure, Text
-from tailspend.dashboard.terms import TERMS
 from tailspend.dashboard.view import View
+
+R = TypeVar("R", bound=Overview)
 
 
 @dataclass(frozen=True)
-class Trends:
+class Trends(Generic[R]):
     periods: TwoPeriods | None
-    report: Callable[[Scope], TailReport]
+    report: Callable[[Scope], R]
 
     def of(
         self,
-        measure: Callable[[TailReport], float | None],
+        measure: Callable[[R], float | None],
         write: Callable[[float], str] = words.percent,
     ) -> Text | None:
-        """How a figure of the tail moved. For all of these figures, less is better."""
+        """How a figure moved. For all of these figures, less is better."""
         if not (periods := self.periods):
             return None
         span = "the day" if periods.days == 1 else f"the {periods.days:,} days"
-        if not (previous := self.report(periods.previous)).count:
-            return Text("", f"No spend in {span} before" if periods.is_whole else "")
+        if not (previous := self.report(periods.previous)).first_day:
+            return Text("", f"No spend in {span} before") if periods.is_whole else None
         now, before = measure(self.report(periods.current)), measure(previous)
         if now is None or before is None:
             return None
@@ -73,7 +77,26 @@ def headline_figures(view: View, report: TailReport) -> list[Figure]:
         Figure(
             "Reread",
             phrases.reread(totals),
-            TERMS["Reread"],
+            "Tokens that had been sent before.",
             trends.of(lambda one: one.totals.reread_ratio),
         ),
     ]
+
+
+def saving_figure(view: View, head: Overview) -> Figure:
+    label = "Possible saving"
+    if head.basis == "billed":
+        return Figure(label, words.UNKNOWN, "Only the agents' own logs can be replayed.")
+    rules = view.backend.rules
+    trends = Trends(
+        two_periods(view.scope, head), lambda one: view.reports.get(savings, one, rules)
+    )
+    report = trends.report(view.scope)
+    part = f"{words.percent(report.saving_share)} of the spend"
+    said = (
+        f"{part}, in the dearest sessions alone." if report.is_bounded else f"{part}, by a replay."
+    )
+    trend = trends.of(lambda one: one.saving_usd, words.usd)
+    return Figure(
+        label, words.usd(report.saving_usd), said if report.count else report.headline, trend
+    )

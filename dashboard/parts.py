@@ -21,7 +21,7 @@ from tailspend.ledger.records import stable_id
 ASSETS = Path(__file__).with_name("assets")
 
 T = TypeVar("T")
-Tone = Literal["", "good", "bad"]
+Tone = Literal["", "good", "bad", "plain", "alarm"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,13 @@ class Bar:
 
 
 @dataclass(frozen=True)
+class Spark:
+    """A tiny bar chart: each bar's size and colour, and its tooltip and link."""
+
+    marks: list[tuple[float, str, Text]]
+
+
+@dataclass(frozen=True)
 class Figure:
     label: str
     value: str
@@ -54,9 +61,9 @@ class Figure:
 @dataclass(frozen=True)
 class Column(Generic[T]):
     label: str
-    cell: Callable[[T], str | Text | Bar]
+    cell: Callable[[T], str | Text | Bar | Spark]
     # A phone leaves out the minor numbers, and puts bars and prose under their row's name.
-    kind: Literal["name", "prose", "number", "minor", "bar"] = "number"
+    kind: Literal["name", "prose", "number", "minor", "bar", "spark"] = "number"
 
 
 def show(macro: str, *args: object, width: Literal["stretch", "content"] = "stretch") -> None:
@@ -95,7 +102,7 @@ def table(name: str, columns: Sequence[Column[T]], rows: Iterable[T]) -> None:
     show("table", name, columns, [[column.cell(row) for column in columns] for row in rows])
 
 
-def choice(label: str, options: Mapping[str, T], key: str) -> T:
+def choice(label: str, options: Mapping[str, T], key: str, is_labelled: bool = False) -> T:
     """A row of buttons, of which the first is the default. The choice lives in the URL."""
     chosen = st.segmented_control(
         label,
@@ -104,15 +111,15 @@ def choice(label: str, options: Mapping[str, T], key: str) -> T:
         required=True,
         key=key,
         bind="query-params",
-        label_visibility="collapsed",
+        label_visibility="visible" if is_labelled else "collapsed",
     )
     return options[chosen]
 
 
-def download(name: str, rows: Callable[[], Iterable[object]]) -> None:
+def download(name: str, rows: Callable[[], Iterable[object]], label: str = "Download CSV") -> None:
     """A button for a table's CSV. `rows` is called on a click, and gives all of them."""
     st.download_button(
-        "Download CSV",
+        label,
         lambda: to_csv(rows()),
         f"tailspend-{name}.csv",
         "text/csv",
@@ -134,21 +141,27 @@ def toolbar(title: str, explanation: str = "") -> Iterator[None]:
 @dataclass
 class Page:
     offset: int
+    size: int
     count: int = 0  # of all the rows; set it once they are fetched
+
+    def cut(self, rows: Sequence[T]) -> Sequence[T]:
+        """This page of rows that are all at hand."""
+        self.count = len(rows)
+        return rows[self.offset : self.offset + self.size]
 
 
 @contextmanager
 def paged(subject: str, size: int) -> Iterator[Page]:
     """Puts page buttons under some rows. A new subject starts from the first page."""
     key = f"page-{stable_id(subject)}"
-    page = Page((st.session_state.get(key, 1) - 1) * size)
+    page = Page((st.session_state.get(key, 1) - 1) * size, size)
     yield page
     if page.count > size or page.offset:
         st.pagination(ceil(max(page.count, page.offset + 1) / size), key=key)
 
 
-def footnotes(notes: Sequence[str], *terms: str) -> None:
-    show("footnotes", notes, terms)
+def glossary(*terms: str) -> None:
+    show("glossary", terms)
 
 
 @cache

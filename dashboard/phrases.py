@@ -11,6 +11,8 @@ from tailspend.dashboard.parts import Column, Text
 from tailspend.dashboard.view import View, link
 
 BUCKET_TERMS = ("Cache read", "Cache write", "Raw input", "Output", "Token")
+NO_CAUSE = "No single cause stands out."
+NO_REMEDY = "No change would have saved enough to advise."
 
 
 def day(when: date) -> str:
@@ -24,21 +26,19 @@ def days(first: date | None, last: date | None) -> str:
 
 
 def context(head: Overview) -> str:
-    """The basis and period of a page's figures, and the other basis beside them."""
-    said = f"{head.basis.capitalize()} spend, {days(head.first_day, head.last_day)}"
-    said += f" ({head.timezone})"
-    if head.other_basis and head.other_basis.cost_usd:
-        other = "billed" if head.basis == "logged" else "logged"
-        said += f" · {words.usd(head.other_basis.cost_usd)} {other} is kept apart"
-    return said
+    """The basis and period of a page's figures."""
+    return (
+        f"{head.basis.capitalize()} spend, {days(head.first_day, head.last_day)} ({head.timezone})"
+    )
 
 
-def warn_unpriced(head: Overview) -> list[str]:
-    """Raise the note on unpriced tokens, which comes first, and return the others."""
-    if not head.totals.unpriced_tokens:
-        return head.notes
-    parts.callout(Text(head.notes[0]))
-    return head.notes[1:]
+def notes(head: Overview) -> None:
+    """What to know before trusting the figures. The note on unpriced tokens comes first."""
+    rest = head.notes
+    if head.totals.unpriced_tokens:
+        warning, *rest = rest
+        parts.callout(Text(warning))
+    parts.quiet(*rest)
 
 
 def reread(usage: Usage) -> str:
@@ -67,6 +67,20 @@ def nothing(view: View, head: Overview | None = None) -> None:
     )
     parts.show("welcome", str(view.backend.inbox))
     parts.callout(Text("Have a file at hand?", tone="good"), Text("Upload it", href=link("files")))
+
+
+def needs_logs(view: View, what: str) -> None:
+    """What a page about sessions says where there are none."""
+    if not view.choices.bases:
+        return nothing(view)
+    parts.finding(
+        "",
+        f"A provider's export has no {what}.",
+        "Load the agents' own logs, such as Claude Code's transcripts in ~/.claude/projects.",
+    )
+    return parts.callout(
+        Text("Have them at hand?", tone="good"), Text("Upload", href=link("files"))
+    )
 
 
 CALLS: Column[Any] = Column("Calls", calls, "minor")

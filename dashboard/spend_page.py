@@ -1,7 +1,5 @@
 """Spend over time by any dimension, where the month is heading, and the bill beside the logs."""
 
-from datetime import UTC, datetime
-
 import streamlit as st
 
 from tailspend.analytics import words
@@ -28,8 +26,8 @@ def draw(view: View) -> None:
     if not head.first_day:
         return phrases.nothing(view, head)
     parts.finding(phrases.context(head), head.headline)
-    notes = phrases.warn_unpriced(head)
     parts.figures(*_figures(view, head))
+    phrases.notes(head)
     with parts.toolbar("Over time"):
         period = parts.choice("Period", PERIODS, "per")
         measures = {"Dollars": True, "Tokens": False} if head.totals.cost_usd else {"Tokens": False}
@@ -39,7 +37,7 @@ def draw(view: View) -> None:
     _table(view, head, split or "model")
     _table(view, head, period)
     reconciliation(view)
-    parts.footnotes(notes, *phrases.BUCKET_TERMS, "Calls", "Reread", "Logged", "Billed", "Gap")
+    parts.glossary(*phrases.BUCKET_TERMS, "Calls", "Reread", "Logged", "Billed", "Gap")
     return None
 
 
@@ -56,8 +54,7 @@ def _split() -> str:
 
 
 def _figures(view: View, head: Overview) -> list[Figure]:
-    now = datetime.now(UTC).replace(second=0, microsecond=0)
-    month, totals = view.reports.get(projection, view.scope, head.basis, now), head.totals
+    month, totals = view.reports.get(projection, view.scope, head.basis, view.now), head.totals
     pace = f"At {words.usd(month.daily_usd)} a day, the pace of the last {PACE_DAYS} days."
     return [
         Figure("Spend", words.usd(totals.cost_usd), "On the days chosen."),
@@ -119,6 +116,7 @@ def _chart(
     title = f"{unit} a {period}"
     mark = {"type": "bar", "width": {"expr": "min(bandwidth('x'), 64)"}}
     bars = charts.layer(rows, mark, x=x, y=charts.axis(title, style), **charts.stacked(colours))
+    parts.legend(colours)
     charts.draw(title, bars, height=280)
 
 
@@ -130,7 +128,7 @@ def _table(view: View, head: Overview, by: SpendBy) -> None:
     with parts.paged(f"{view.scope} {by}", ROWS) as page:
         if by in PERIODS.values():
             report = view.reports.get(spend, view.scope, by)
-            rows = report.rows[::-1][page.offset :][:ROWS]
+            rows = page.cut(report.rows[::-1])
         else:
             report = view.reports.get(spend, view.scope, by, limit=ROWS, offset=page.offset)
             rows = report.rows

@@ -3,28 +3,43 @@
 import streamlit as st
 
 from tailspend.analytics import words
+from tailspend.analytics.findings import Finding
 from tailspend.analytics.groups import Ranking, noun
+from tailspend.analytics.sessions import rereads, spent
 from tailspend.analytics.tail import TailReport, TailRow, tail
 from tailspend.dashboard import charts, parts, phrases
-from tailspend.dashboard.headline_figures import headline_figures
-from tailspend.dashboard.parts import Bar, Column
+from tailspend.dashboard.headline_figures import headline_figures, saving_figure
+from tailspend.dashboard.parts import Bar, Column, Text
 from tailspend.dashboard.session_table import session_table
 from tailspend.dashboard.view import View
 
 BARS = 8
 WHY = "An agent sends its whole history with every call, so long sessions grow dear."
-TERMS = ("Session", "Token", "Calls", "Reread", "Gini", "Logged", "Billed")
+COARSE = "Only its totals are known, not its single calls."
+TERMS = (
+    "Session",
+    "Token",
+    "Context",
+    "Cache lifetime",
+    "Calls",
+    "Reread",
+    "Possible saving",
+    "Gini",
+    "Logged",
+    "Billed",
+)
 
 
 def draw(view: View) -> None:
     report = view.reports.get(tail, view.scope, limit=BARS)
     if not report.count:
         return phrases.nothing(view, report)
-    parts.finding(
-        phrases.context(report), report.headline, WHY if report.totals.reread_ratio else ""
-    )
-    notes = phrases.warn_unpriced(report)
-    parts.figures(*headline_figures(view, report))
+    why = WHY if report.totals.reread_ratio else ""
+    parts.finding(phrases.context(report), _headline(report), why)
+    parts.figures(*headline_figures(view, report), saving_figure(view, report))
+    phrases.notes(report)
+    if report.basis == "logged":
+        parts.show("verdicts", [_verdict(view, row) for row in report.rows[: report.top]])
     _largest(view, report)
     if report.is_trivial:
         _buckets(report)
@@ -35,8 +50,38 @@ def draw(view: View) -> None:
         with right:
             _buckets(report)
     session_table(view, Ranking(view.scope, report.basis, measure=report.measure))
-    parts.footnotes(notes, *TERMS)
+    parts.glossary(*TERMS)
     return None
+
+
+def _headline(report: TailReport) -> str:
+    if not report.is_trivial:
+        return report.headline
+    subject = words.count(report.count, noun("session", report.basis))
+    return f"{subject} {spent(report.totals)}.{rereads(report.totals)}"
+
+
+def _verdict(view: View, row: TailRow) -> tuple[Text, str, str, Text]:
+    """A session's name and cost, why it cost so much, and the best change to it."""
+    found = view.explain(row.key or "")
+    if found.series:
+        why, change = _why(found.findings), Text(phrases.NO_REMEDY)
+    else:
+        why, change = COARSE, Text("Its transcript would show what to change.")
+    for best in found.remedies[:1]:
+        change = Text(best.title, f"would have saved {words.usd(best.saving_usd)}", tone="good")
+    if found.session.total_tokens != row.total_tokens:  # the filters cut it, but not its findings
+        why = f"Over its whole life it {spent(found.session)}. {why}"
+    return view.name(found.session_id, row), words.usd(row.cost_usd), why, change
+
+
+def _why(findings: list[Finding]) -> str:
+    """The dearest cause, after the timer without which it would make no sense."""
+    timers = [one.text for one in findings if one.kind in ("timer", "slow_timer")]
+    causes = [
+        one.text for one in sorted(findings, key=lambda one: one.cost_usd or 0) if one.cost_usd
+    ]
+    return " ".join(dict.fromkeys(timers + causes[-1:])) or phrases.NO_CAUSE
 
 
 def _largest(view: View, report: TailReport) -> None:
@@ -98,6 +143,13 @@ def _pareto(report: TailReport) -> None:
         charts.layer([origin, rows[-1]], charts.GUIDE),
         charts.layer(rows, charts.HOVER),
         charts.layer([top], charts.DOT),
-        charts.label(top["x"], report.top_share, said, align="left", dx=10, dy=12),
+        charts.label(
+            top["x"],
+            report.top_share,
+            said,
+            align="left",
+            dx=12,
+            dy=12 if report.top_share > 0.3 else -14,
+        ),
         charts.label(rows[-1]["x"], 0.08, "- - - if all were equal", align="right", opacity=0.7),
     )

@@ -1,14 +1,16 @@
 """What a page draws from: the reports, the chosen scope, and links that keep it."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from tailspend.analytics import words
 from tailspend.analytics.choices import Choices
+from tailspend.analytics.explain import NO_CHANGE, Explanation, explain
 from tailspend.analytics.groups import Group
+from tailspend.analytics.replay import Policy
 from tailspend.analytics.scope import Basis, Scope, zone_named
 from tailspend.dashboard.backend import Backend
 from tailspend.dashboard.parts import Text
@@ -23,10 +25,14 @@ class View:
     reports: Reports
     choices: Choices
     scope: Scope
+    now: datetime  # to the minute, so that reports that follow the clock can be kept
+
+    def explain(self, session_id: str, policy: Policy = NO_CHANGE) -> Explanation:
+        return self.reports.get(explain, session_id, self.backend.rules, self.now, policy)
 
     def time(self, moment: datetime) -> str:
         local = moment.astimezone(zone_named(self.scope.tz))
-        year = "" if local.year == datetime.now(UTC).year else f" {local.year}"
+        year = "" if local.year == self.now.year else f" {local.year}"
         return f"{local.day} {local:%b}{year}, {local:%H:%M}"
 
     def name(self, session_id: str, group: Group, basis: Basis = "logged") -> Text:
