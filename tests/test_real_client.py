@@ -79,8 +79,11 @@ def wrapped(app, tmp_path):
 @pytest.mark.parametrize("rule", FIVE_CALLS)
 def test_a_runaway_stops_within_two_calls(agent, rule):
     agent.limit(rule)
-    assert 5 <= agent.run("work 30") <= 5 + 2
+    assert 5 <= (requests := agent.run("work 30")) <= 5 + 2
     agent.assert_stopped(rule.split()[0])
+    totals = agent.app.totals()
+    assert requests - 1 <= totals["calls"] <= requests  # the last may have been cut off
+    assert totals["cost_usd"] == pytest.approx(0.06 * totals["calls"])
 
 
 @pytest.mark.parametrize("plan", ["fan 3", "background 3"])

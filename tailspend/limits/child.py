@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from queue import Empty, Queue
-from subprocess import PIPE, Popen, TimeoutExpired
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from threading import Thread
 
 from tailspend.ingest.options import MAX_RECORD_BYTES
@@ -17,6 +17,8 @@ GRACE_SECONDS = 3
 PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 # Claude Code still prints its result after an interrupt, but not after the others.
 ENDING = ("SIGINT", "SIGTERM", "SIGKILL")
+# A kill cannot be passed on. This ends the command's group if our end of a pipe closes unannounced.
+DEAD_MAN = 'read _ || kill -s TERM -- "-$0"'
 
 
 class Child:
@@ -24,6 +26,10 @@ class Child:
         # In a group of its own, a signal reaches it once, and also reaches a script's commands.
         env = {**os.environ, **variables}
         self._process = Popen(command, stdout=PIPE, env=env, start_new_session=True)
+        self._dead_man = None
+        if sys.platform != "win32":
+            script = ["/bin/sh", "-c", DEAD_MAN, str(self._process.pid)]
+            self._dead_man = Popen(script, stdin=PIPE, stdout=DEVNULL, start_new_session=True)
         self._lines: Queue[bytes] = Queue(1000)
         self._ending: list[tuple[float, str]] | None = None
         Thread(target=self._read, daemon=True).start()
@@ -63,6 +69,8 @@ class Child:
         if self._ending is not None:
             self.send("SIGTERM")  # to what a script has left running
         status = self._process.wait()
+        if self._dead_man:
+            self._dead_man.communicate(b"\n")
         return 128 - status if status < 0 else status
 
     def send(self, name: str) -> None:

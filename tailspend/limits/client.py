@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from pathlib import Path, PurePath
 from typing import Any
@@ -77,10 +78,8 @@ class Client:
         if not self._held:
             return b""
         if self._format == "text":
-            text = _as_text(self._held[-1])
-        else:
-            text = _as_json(self._held if self._has("--verbose") else self._held[-1])
-        return (text.removesuffix("\n") + "\n").encode(errors="backslashreplace")
+            return _as_text(self._held[-1]).removesuffix("\n").encode(errors="replace") + b"\n"
+        return as_line(self._held if self._has("--verbose") else self._held[-1])
 
     def _has(self, *names: str) -> bool:
         return any(name in self._options for name in names)
@@ -104,6 +103,17 @@ def messages_in(line: bytes) -> list[Message]:
     return [one for one in values if isinstance(one, dict) and "type" in one]
 
 
+def as_line(value: object) -> bytes:
+    """JSON as the client writes it, so that a tool's input has the same hash as in a transcript."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace") + b"\n"
+
+
+def dated(message: Message) -> Message:
+    """Older clients give a stream's messages no time."""
+    return message | {"timestamp": message.get("timestamp") or datetime.now(UTC).isoformat()}
+
+
 def transcript_of(session_id: str) -> Path | None:
     folders = (folder for one in personal_sources() for folder in one.path.glob("*/"))
     paths = (folder / f"{session_id}.jsonl" for folder in folders)
@@ -114,7 +124,3 @@ def _as_text(result: Message) -> str:
     if isinstance(text := result.get("result"), str):
         return text
     return "Error: " + "; ".join(map(str, result.get("errors") or [result.get("subtype")]))
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

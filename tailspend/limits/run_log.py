@@ -1,6 +1,5 @@
 """Writing a wrapped run to the inbox as it goes: its counts and times, and none of its text."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ from uuid import uuid4
 from tailspend.home import Home
 from tailspend.ingest.formats.anthropic_message import SYNTHETIC
 from tailspend.ledger.records import stable_id, to_ms
-from tailspend.limits.client import Message
+from tailspend.limits.client import Message, as_line, dated
 
 KEPT = {
     *("type", "subtype", "uuid", "session_id", "timestamp", "cwd"),
@@ -53,7 +52,7 @@ class RunLog:
             self._write(kept)
         elif message["type"] == "assistant" and isinstance(call := message.get("message"), dict):
             self._unpaid[str(call.get("id"))] = kept["message"] = _without_text(call)
-            self._write(kept | {"timestamp": kept.get("timestamp") or _now()})
+            self._write(dated(kept))
 
     def close(self, status: int) -> None:
         """A run that was killed has no result, so give it one from the calls that it showed."""
@@ -77,14 +76,15 @@ class RunLog:
     def _result(self, result: Message) -> None:
         if self.is_stopped:
             result["subtype"] = "error_limit_reached"
-        wrapper = {"job": self.job, "ended_at": _now(), "project": self.project}
+        ended_at = datetime.now(UTC).isoformat()
+        wrapper = {"job": self.job, "ended_at": ended_at, "project": self.project}
         self._write(result | {"tailspend": wrapper})
         self.last_result = result
         self._unpaid.clear()
 
     def _write(self, record: Message) -> None:
-        with self.path.open("a", encoding="utf-8", newline="\n") as file:
-            file.write(json.dumps(record, separators=(",", ":")) + "\n")
+        with self.path.open("ab") as file:
+            file.write(as_line(record))
 
 
 def _without_text(call: Message) -> Message:
@@ -92,13 +92,9 @@ def _without_text(call: Message) -> Message:
     blocks: list[Any] = content if isinstance(content := call.get("content"), list) else []
     tools = [
         {name: block.get(name) for name in ("type", "id", "name")}
-        | {"input": stable_id(json.dumps(block.get("input"))) % 2**32}
+        | {"input": stable_id(repr(block.get("input"))) % 2**32}
         for block in blocks
         if isinstance(block, dict) and block.get("type") == "tool_use"
     ]
     kept = {name: call.get(name) for name in ("id", "model", "stop_reason", "usage")}
     return kept | {"content": tools}
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat()

@@ -6,11 +6,14 @@ from io import BytesIO
 from pathlib import Path
 
 from tailspend.analytics import words
+from tailspend.home import Home
 from tailspend.ingest.formats.claude_result import ClaudeResults
-from tailspend.ledger.records import MAIN_THREAD
+from tailspend.ledger.records import MAIN_THREAD, to_ms
 from tailspend.limits import guarded
-from tailspend.limits.client import Client, Message, transcript_of
+from tailspend.limits.catch_up import catch_up_in_background
+from tailspend.limits.client import Client, Message, as_line, dated, transcript_of
 from tailspend.limits.gauge import Standing
+from tailspend.limits.run_log import RunLog
 from tailspend.limits.stops import forget_errors, record_stop, stop_since
 from tailspend.limits.store import writing
 from tailspend.limits.tally import Tally
@@ -21,13 +24,14 @@ from tailspend.limits.verdict import Asker, Verdict, judge, ways_on
 class Watch:
     """The stream shows a call at once, but only a transcript has its output and every subagent."""
 
-    def __init__(self, tally: Tally, job: str, started_ms: int, log_path: Path) -> None:
-        self.tally, self.job, self.started_ms = tally, job, started_ms
+    def __init__(self, home: Home, tally: Tally, log: RunLog) -> None:
+        self.home, self.tally, self.job, self.started_ms = home, tally, log.job, to_ms(log.started)
         self.stop: str | None = None
-        self._stream = start_of(log_path, ClaudeResults.name)
+        self._stream = start_of(log.path, ClaudeResults.name)
         self._session_id: str | None = None
         self._transcript: Path | None = None
         self._subagents: set[str] = set()
+        self._has_cut_task = False
 
     def before_start(self, client: Client) -> Verdict:
         model_id = client.model_id
@@ -45,26 +49,20 @@ class Watch:
             asker = replace(asker, session=session_id, project=project or asker.project)
         return self._judge(asker)
 
-    def see(self, line: bytes, messages: list[Message]) -> None:
-        """Count one line of output, and judge the run if another call is about to follow.
+    def see(self, messages: list[Message]) -> None:
+        """Count a line's messages, and judge the run if another call is about to follow.
 
         A run is not judged on its answer, which may be its last, nor as it starts a tool.
         """
+        if not messages:
+            self._check_subagents()
         for message in messages:
             if (session_id := message.get("session_id")) and session_id != self._session_id:
                 self._enter(str(session_id), message.get("cwd"))
-        if any(message["type"] == "assistant" for message in messages):
-            records = read_records(BytesIO(line.rstrip() + b"\n"), self._stream)
-            self.tally.prices.look_up(records)
-            with writing(self.tally.store):
-                self.tally.add(records)
-        for message in messages:
-            self._check_before_call(message)
-
-    def look_around(self) -> None:
-        """In a quiet moment: subagents that the stream leaves out may be at work."""
-        for thread_id in self._count() - {MAIN_THREAD}:
-            self._check(thread_id)
+            if message["type"] == "assistant":
+                self._add_call(dated(message))
+            else:
+                self._check_before_call(message)
 
     def finish(self, reached: Standing | None) -> None:
         """`reached` is the budget at which the client has stopped by itself, if it has."""
@@ -72,6 +70,8 @@ class Watch:
         if self._session_id:
             self.stop = self.stop or stop_since(self.tally.store, self._session_id, self.started_ms)
             forget_errors(self.tally.store, self._session_id)
+        if self._has_cut_task:  # at its budget the client ends these, and still reports success
+            self._check(MAIN_THREAD)
         if reached and not self.stop:
             left = words.usd(reached.max - reached.used)
             reason = f"{reached.label}: the run spent the {left} that was left. {ways_on(reached)}"
@@ -85,6 +85,12 @@ class Watch:
             self.tally.adopt(session_id, cwd or str(Path.cwd()), self.job, guarded.local_user())
             guarded.start_run(self.tally, session_id, self.started_ms)
 
+    def _add_call(self, message: Message) -> None:
+        records = read_records(BytesIO(as_line(message)), self._stream)
+        self.tally.prices.look_up(records)
+        with writing(self.tally.store):
+            self.tally.add(records)
+
     def _count(self) -> set[str]:
         if not self._session_id:
             return set()
@@ -96,17 +102,23 @@ class Watch:
     def _check_before_call(self, message: Message) -> None:
         thread_id = message.get("agent_id") or message.get("parent_tool_use_id") or MAIN_THREAD
         subtype = message.get("subtype")
+        self._has_cut_task |= subtype == "task_notification" and message.get("status") == "stopped"
         if subtype == "task_started" and message.get("task_type") == "local_agent":
             self._subagents.add(str(message.get("task_id")))
         elif message["type"] != "user" and subtype not in ("init", "api_retry"):
             return
-        for other in self._count() - {MAIN_THREAD, thread_id}:
-            self._check(other)
+        self._check_subagents()
         model_id = message.get("model") if subtype == "init" else None
         self._check(thread_id, model_id, retries=message.get("attempt") or 0)
 
+    def _check_subagents(self) -> None:
+        """Some may be at work that the stream leaves out."""
+        for thread_id in self._count() - {MAIN_THREAD}:
+            self._check(thread_id)
+
     def _check(self, thread_id: str, model_id: str | None = None, retries: int = 0) -> None:
         if self._session_id and not self.stop:
+            catch_up_in_background(self.home, self.tally, datetime.now(UTC))
             asker = guarded.asker_in(self.tally, self._session_id, thread_id, self.job, model_id)
             self._judge(replace(asker, spawns=len(self._subagents), retries=retries))
 

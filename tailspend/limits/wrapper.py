@@ -69,7 +69,7 @@ class Wrapper:
             return
         catch_up(self.home)
         tally = held.enter_context(open_tally(self.home, settings))
-        self.watch = Watch(tally, self.job, to_ms(self.log.started), self.log.path)
+        self.watch = Watch(self.home, tally, self.log)
         verdict = self.watch.before_start(self.client)
         for warning in verdict.warnings + [NOT_CLAUDE] * (not self.client.is_claude):
             self.warn(warning)
@@ -104,7 +104,7 @@ class Wrapper:
         messages = messages_in(line)
         if watch := self.watch:
             try:
-                watch.see(line, messages) if line else watch.look_around()
+                watch.see(messages)
             except (TailspendError, OSError, DatabaseError) as error:
                 watch.stop = watch.stop or self._record_fault(guarded.cannot_check(error))
             if watch.stop:
