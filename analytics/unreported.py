@@ -159,6 +159,8 @@ def _headline(
         return f"No new usage; earlier {basis} spend changed by {corrections.signed}"
     whole = Amount(totals.total_tokens, totals.cost_usd or 0).written
     whole += " billed" if basis == "billed" else ""
+    if totals.cost_usd and totals.unpriced_tokens > 0:
+        whole += f", plus {words.tokens(totals.unpriced_tokens)} unpriced tokens"
     if count <= top:
         return f"{words.count(count, kind)} {'cost' if totals.cost_usd else 'used'} {whole}"
     return f"{top} of {count:,} {kind}s made {words.percent(part)} of {whole}"

@@ -4,7 +4,7 @@ from datetime import timedelta
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -62,6 +62,13 @@ def test_the_first_report_agrees_with_tail(app):
     assert [one["session_id"] for one in logged["top"]] == [row["key"] for row in tail["rows"]]
     charted = sum(one["whole"]["cost_usd"] for one in logged["periods"])
     assert charted == pytest.approx(tail["totals"]["cost_usd"])
+
+
+def test_a_providers_export_alone_makes_a_report(app):
+    bill = SAMPLE_LOGS / "anthropic-console"
+    [billed] = app.json("report", bill)["changes"]
+    assert billed["totals"] == app.json("tail", bill)["totals"]
+    assert "TOP KEYS" in app.run("report", bill).stdout
 
 
 def test_the_report_gives_the_best_savings_and_the_jobs_in_trouble(app):
@@ -134,6 +141,28 @@ def test_forgetting_and_repricing_are_corrections(app):
     found, rows, _ = report(app, 2)
     assert found.headline == "No new usage; earlier logged spend changed by -$2.00"
     assert [(row.kind, row.cost_usd) for row in rows] == [("correction", -3), ("correction", 1)]
+
+
+STEPS = st.tuples(st.sampled_from(["add", "forget", "reprice"]), st.integers(0, 3), st.booleans())
+
+
+@settings(max_examples=6)
+@given(st.lists(STEPS, min_size=2, max_size=5))
+def test_delivered_reports_add_up_to_the_ledger_whatever_happens(new_app, steps):
+    app, told, files = new_app(), [], []
+    for day, (step, number, delivers) in enumerate([("add", 0, True), *steps], 1):
+        if step == "add":
+            files.append(spend(app, f"{day}.csv", number + day / 99, f"s{number % 2}"))
+        elif step == "reprice":
+            app.configure(f'[prices."{SONNET}"]\ninput = {number}\noutput = 1')
+        elif files:
+            app.run("forget", files.pop(number % len(files)))
+        rows = report(app, day, delivers)[1]
+        told += rows if delivers else []
+    told += report(app, 9)[1]
+    totals = app.totals()
+    assert sum(row.input_tokens for row in told) == totals["input_tokens"]
+    assert sum(row.cost_usd for row in told) == totals["cost_usd"]
 
 
 def test_a_restored_ledger_goes_on_from_its_last_report(app, new_app, tmp_path):

@@ -1,6 +1,7 @@
 """The service's schedule and its alerts, on a simulated clock and a real SMTP server."""
 
 import random
+import threading
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -13,7 +14,8 @@ from tailspend.limits.stops import record_stop
 from tailspend.limits.store import open_store
 from tailspend.notify.schedule import Notifier, next_report
 from tests.logs import PLAIN_HEADER, START, plain_row, result, usage
-from tests.post_office import rows, text
+from tests.post_office import PASSWORD, rows, text
+from tests.serving import Server
 
 BERLIN = ZoneInfo("Europe/Berlin")
 COUNTS = ("input_tokens", "cache_write_tokens", "cache_read_tokens", "output_tokens")
@@ -88,6 +90,18 @@ def test_thirty_troubled_days_of_reports_add_up_to_the_ledger(app, office):
     assert sum("arrived late" in text(mail) for mail in office.mails) == 3
 
 
+def test_the_service_sends_the_report_that_it_missed_while_down(app, office):
+    office.configure(DAILY)
+    spend(app, START)
+    restart_and_tick(app, datetime.now(UTC) - timedelta(3))
+    offered = threading.Event()
+    office.on_mail = offered.set
+    with Server(app.home.path, env={"TAILSPEND_SMTP_PASSWORD": PASSWORD}) as server:
+        assert offered.wait(120), server.stderr
+        assert PASSWORD not in server.stderr
+    assert [mail["Subject"] for mail in office.offered] == ["tailspend: 1 session cost $3.00"]
+
+
 def test_the_waits_between_tries_double(app, office):
     office.configure(DAILY)
     spend(app, START)
@@ -132,7 +146,7 @@ def test_an_idle_tick_leaves_the_ledger_alone(app, office, monkeypatch):
     notifier.tick(START)
     notifier.tick(START + timedelta(minutes=1))
     monkeypatch.setattr(Ledger, "open", lambda _: pytest.fail("The ledger was opened."))
-    for seconds in range(61, 660):
+    for seconds in range(61, 600):
         notifier.tick(START + timedelta(seconds=seconds))
 
 

@@ -39,6 +39,10 @@ class Section:
     points: list[Point] = field(default_factory=list)
     is_for_chat: bool = False  # a chat gets these lines too, and not just the points
 
+    @property
+    def cell_characters(self) -> int:
+        return max(len(cell.text) for line in self.lines for cell in line.cells)
+
 
 class Figure(NamedTuple):
     value: str

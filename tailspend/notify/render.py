@@ -69,7 +69,7 @@ def as_chat(page: Page) -> str:
     lines = [" ".join(map(_one_line, page.summary))]
     for section in page.sections:
         charted = [
-            f"{line.label}: {line.cells[0].text} ({line.detail})"
+            f"{_label(line.label)}: {line.cells[0].text} ({line.detail})"
             for line in section.lines
             if section.is_for_chat
         ]
@@ -83,8 +83,17 @@ def _one_line(text: str, longest: int = LONGEST_TEXT) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
+def _label(text: str) -> str:
+    return _one_line(text, LONGEST_LABEL)
+
+
 def _sentence(point: Point) -> str:
-    return f"{point.lead} {point.text}".strip()
+    return f"{_lead(point)} {point.text}".strip()
+
+
+def _lead(point: Point) -> str:
+    """As it reads with the text on the same line."""
+    return point.lead if point.lead[-1:] in "." else f"{point.lead}:"
 
 
 def _wrap(text: str, indent: str = "") -> str:
@@ -111,8 +120,8 @@ def _text_lines(section: Section) -> Iterator[str]:
 def _text_table(section: Section) -> Iterator[str]:
     heading = Line(section.columns[0], [Cell(title) for title in section.columns[1:]])
     lines = [heading, *section.lines]
-    labels = [_one_line(line.label, LONGEST_LABEL) for line in lines]
-    width = max(len(cell.text) for line in lines for cell in line.cells)
+    labels = [_label(line.label) for line in lines]
+    width = max(section.cell_characters, *map(len, section.columns[1:]))
     for label, line in zip(labels, lines, strict=True):
         cells = (f"{cell.text:>{width}} {_text_bar(cell):<{BAR_CHARACTERS}}" for cell in line.cells)
         yield f"  {label:<{max(map(len, labels))}}  {'  '.join(cells)}".rstrip()
@@ -140,7 +149,7 @@ def _markdown_table(section: Section) -> Iterator[str]:
 
 
 def _markdown_point(point: Point) -> str:
-    lead = point.lead and f"**{_escape(point.lead)}** "
+    lead = point.lead and f"**{_escape(_lead(point))}** "
     return f"- {lead}{_escape(point.text)}".rstrip()
 
 
@@ -160,6 +169,6 @@ def _template() -> "Template":
         lstrip_blocks=True,
         finalize=lambda value: _one_line(value) if type(value) is str else value,
     )
-    environment.filters["percent"] = _percent
+    environment.filters |= {"percent": _percent, "label": _label}
     path = Path(__file__).with_name("page.html.j2")
     return environment.from_string(path.read_text(encoding="utf-8"))
