@@ -68,7 +68,7 @@ def test_a_providers_export_alone_makes_a_report(app):
     bill = SAMPLE_LOGS / "anthropic-console"
     [billed] = app.json("report", bill)["changes"]
     assert billed["totals"] == app.json("tail", bill)["totals"]
-    assert "TOP KEYS" in app.run("report", bill).stdout
+    assert "TOP KEYS Key Spend agents $" in " ".join(app.run("report", bill).stdout.split())
 
 
 def test_the_report_gives_the_best_savings_and_the_jobs_in_trouble(app):

@@ -163,15 +163,17 @@ def _top(change: Change) -> Section:
     return Section(
         title=f"Top {kind}s",
         columns=[kind.title(), "Spend"],
-        lines=[_session(one) for one in change.top],
+        lines=[_session(one, kind == "key") for one in change.top],
         is_for_chat=True,
     )
 
 
-def _session(one: ChangedSession) -> Line:
+def _session(one: ChangedSession, is_key: bool) -> Line:
+    """A session is best known by its place, and a key by its name."""
     name = words.short_id(one.session_id)
+    label, aside = (name, one.place) if is_key or not one.place else (one.place, name)
     facts = [
-        name if one.place else "",
+        aside,
         f"{words.percent(one.share)} share",
         f"{words.tokens(one.total_tokens)} tokens" if one.total_tokens and one.cost_usd else "",
         f"{words.percent(one.reread_ratio)} reread" if one.reread_ratio else "",
@@ -180,7 +182,7 @@ def _session(one: ChangedSession) -> Line:
     ]
     amount = Amount(one.total_tokens, one.cost_usd or 0).written
     cell = Cell(amount, [Fill(one.share or 0, SLATE)])
-    return Line(one.place or name, [cell], " · ".join(filter(None, facts)))
+    return Line(label, [cell], " · ".join(filter(None, facts)))
 
 
 def _other_basis(change: Change) -> Section:
