@@ -1,0 +1,142 @@
+"""Benchmarks of what users call: commands, the API, pages and the gate, by size of ledger."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from datetime import date, timedelta
+from importlib.resources import files
+from pathlib import Path
+from uuid import uuid4
+
+from benchmarks import pages
+from benchmarks.loads import appended
+from benchmarks.timing import TAILSPEND, Took, User, clocked, heading, row, typical
+from benchmarks.workloads import Workloads
+from tests.serving import Server
+
+REPORTS = ("sessions", "tail", "spend", "explain", "savings", "jobs", "reconcile", "files")
+Figures = Iterator[tuple[str, object]]
+
+
+def interfaces(made: Workloads, runs: int, real: Path | None) -> None:
+    small = User(made.folder / "small").afresh()
+    small.run("ingest", files("tailspend.sample_logs"))
+    large = User(made.folder / "large", made.transcripts()).afresh()
+    _table({"Sample logs": small, "1,200 MiB": large}, runs)
+
+
+def ten_million(made: Workloads, runs: int, real: Path | None) -> None:
+    user = User(made.folder / "huge").afresh()
+    loading = user.run("ingest", *(made.table(part) for part in range(10)))
+    print(f"\nLoading 10M calls from ten CSV files: {loading}")
+    _table({"10M calls": user}, min(runs, 3))
+
+
+def gate(made: Workloads, runs: int, real: Path | None) -> None:
+    heading("The gate, on a 50 MB transcript", "When", "Median", "Slowest")
+    user = User(made.folder / "user").afresh()
+    (user.home / "tailspend.toml").write_text('[[limits]]\nscope = "session"\nmax_usd = 1e6')
+    transcript = next(made.one_file(50 * 10**6).rglob("*.jsonl"))
+    event = {"hook_event_name": "PostToolBatch", "session_id": "all", "cwd": "/"}
+    given = json.dumps(event | {"transcript_path": str(transcript)}).encode()
+
+    def answers(name: str, count: int) -> None:
+        took = [user.run("gate", given=given) for _ in range(count)]
+        row(name, typical(took), Took(max(one.seconds for one in took)))
+
+    answers("First sight", 1)
+    time.sleep(3)  # the first answer may have started a load
+    answers("Seen before", 20)
+    with appended(transcript):
+        answers("Lines appended", 1)
+    answers("Rewritten", 1)
+    load = [TAILSPEND, "ingest", made.transcripts(), made.table(0)]
+    with subprocess.Popen(load, env=user.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+        answers("During a large load", 20)
+
+
+def _table(users: dict[str, User], runs: int) -> None:
+    for title, measure in {"Commands": _commands, "The service": _service}.items():
+        columns = [dict(measure(user, runs)) for user in users.values()]
+        heading(title, "", *users)
+        for name in columns[0]:
+            row(name, *(column[name] for column in columns))
+
+
+def _commands(user: User, runs: int) -> Figures:
+    dearest, out = user.json("tail")["rows"][0]["key"], user.folder / "out"
+
+    def afresh(*args: object) -> Took:
+        shutil.rmtree(user.home / "answers", ignore_errors=True)
+        return user.run(*args)
+
+    for name in REPORTS:
+        args = [name, dearest] if name == "explain" else [name]
+        yield f"`{name}`", typical(afresh(*args) for _ in range(runs))
+    yield "`report`, as HTML", typical(afresh("report", "--format", "html") for _ in range(runs))
+    added = [_small_table(user.folder) for _ in range(runs)]
+    yield "`ingest`, one small file", typical(user.run("ingest", path) for path in added)
+    yield "`forget`, one small file", typical(user.run("forget", path) for path in added)
+    yield (
+        "`run`, around `true`",
+        typical(user.run("run", "--job", "x", "true") for _ in range(runs)),
+    )
+    yield "`export`", user.run("export", out)
+    yield "`ingest`, that export", User(user.folder / "other").afresh().run("ingest", out)
+    with Server(User(user.folder / "other").afresh().home) as team:
+        yield "`push`, everything", user.run("push", team.url)
+        yield "`push`, nothing new", user.run("push", team.url)
+
+
+def _service(user: User, runs: int) -> Figures:
+    dearest = user.json("tail")["rows"][0]["key"]
+    with Server(user.home, env=user.env) as server:
+        time.sleep(5)
+        yield "Idle, share of a core", _idle_share(server.process.pid)
+        for name in (*REPORTS, "budget"):
+            path = f"/api/explain/{dearest}" if name == "explain" else f"/api/{name}"
+            yield f"`GET /api/{name}`, p95", _slow_answer(server, path)
+        uploads = [_small_table(user.folder).read_bytes() for _ in range(runs)]
+        yield "`POST /api/files`", typical(_upload(server, content) for content in uploads)
+        if pages.chromium():
+            for name, seconds in pages.time_pages(server.url).items():
+                yield f"Page: {name}", Took(seconds)
+            yield "Dropped file shows", Took(pages.time_drop(server.url, user.home / "inbox"))
+
+
+def _slow_answer(server: Server, path: str) -> Took:
+    """Each request asks something new, so that no cache answers it."""
+    days = (date(2020, 1, 1) + timedelta(number) for number in range(20))
+    scoped = not path.startswith(("/api/files", "/api/explain", "/api/budget"))
+    questions = [{"since": day, "limit": 100} if scoped else {} for day in days]
+    if path == "/api/files":
+        questions = [{"limit": 100 + number} for number in range(20)]
+    seconds = [clocked(lambda one=one: server.json(path, **one)).seconds for one in questions]
+    return Took(statistics.quantiles(seconds, n=20, method="inclusive")[-1])
+
+
+def _upload(server: Server, content: bytes) -> Took:
+    post = server.client.post
+    return clocked(lambda: post("/api/files?name=usage.csv", content=content).raise_for_status())
+
+
+def _idle_share(pid: int, seconds: int = 60) -> str:
+    def used() -> float:
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+    if not Path("/proc/self/stat").exists():
+        return "not measured"
+    before = used()
+    time.sleep(seconds)
+    return f"{(used() - before) / seconds:.2%}"
+
+
+def _small_table(folder: Path) -> Path:
+    path = folder / f"{uuid4()}.csv"
+    path.write_text(pages.USAGE.format(now="2026-10-05T12:00:00Z", session=path.stem))
+    return path
