@@ -23,6 +23,7 @@ VARIANTS = {
     "fast": {"speed": "fast", "service_tier": "fast"},
     "flex": {"service_tier": "flex"},
     "priority": {"service_tier": "priority"},
+    "ultrafast": {"service_tier": "ultrafast"},
 }
 
 # From Anthropic's price list, where genai-prices 0.4.2 has nothing.

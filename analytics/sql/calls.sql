@@ -107,7 +107,8 @@ standing_sources as (
     -- Sources of one session that no id joins do not add: the larger stands.
     select session_id, source
     from group_sizes
-    qualify rank() over (partition by session_id order by group_tokens desc, source_group) = 1
+    qualify session_id = '(no session)'
+        or rank() over (partition by session_id order by group_tokens desc, source_group) = 1
 )
 
 select

@@ -85,6 +85,8 @@ excess as (
         end as stated_usd,
         tokens = 0 or has_unpriced as is_compared_in_dollars
     from ahead
+    -- Codex prints a fork's total with its parent's in it, and a rollout misses no call.
+    where not (source = 'codex' and has_calls)
 )
 
 select *
