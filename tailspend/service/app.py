@@ -63,7 +63,7 @@ def _api(lifespan: object) -> FastAPI:
     )
     # This only documents the token. The guard checks it.
     token = Security(HTTPBearer(scheme_name="Token", auto_error=False))
-    guarded = APIRouter(dependencies=[token], responses=documented(401, 403, 503))
+    guarded = APIRouter(dependencies=[token], responses=documented(400, 401, 403, 503))
     for module in (reports, uploads, otlp):
         guarded.include_router(module.router)
     api.include_router(guarded)

@@ -13,6 +13,7 @@ from tailspend.ledger.records import MAX_COUNT
 
 MAX_ROWS = 10**9
 Name = Annotated[str, Field(max_length=4096)]
+ShortName = Annotated[str, Field(max_length=256)]
 
 
 class Parameters(BaseModel):
@@ -50,8 +51,10 @@ class SpendQuery(Listing):
 
 
 class ReconcileQuery(Listing):
-    key: list[Name] = Field([], description="Only these keys' bills.")
-    workspace: list[Name] = Field([], description="Only these workspaces' bills.")
+    key: list[ShortName] = Field([], max_length=100, description="Only these keys' bills.")
+    workspace: list[ShortName] = Field(
+        [], max_length=100, description="Only these workspaces' bills."
+    )
 
 
 class ExplainQuery(Parameters):

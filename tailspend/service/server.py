@@ -27,7 +27,7 @@ STOP_SECONDS = 5
 
 def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bool = False) -> None:
     """Load the folders, then answer until Ctrl-C or SIGTERM."""
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("tailspend").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = Access.from_environment(host, read_settings(home.settings).service)

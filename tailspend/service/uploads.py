@@ -44,7 +44,7 @@ class Receipt:
 
 @router.post(
     "/api/files",
-    responses=documented(400, 413, 422),
+    responses=documented(413, 422),
     openapi_extra={"requestBody": {"required": True, "content": BODY}},
 )
 async def post_file(
