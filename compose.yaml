@@ -11,6 +11,7 @@ services:
       TAILSPEND_SEND_TOKEN: ${TAILSPEND_SEND_TOKEN:-}
       TAILSPEND_PUBLIC_URL: ${TAILSPEND_PUBLIC_URL:-}
       TAILSPEND_SMTP_PASSWORD: ${TAILSPEND_SMTP_PASSWORD:-}
+      TAILSPEND_WEBHOOKS: ${TAILSPEND_WEBHOOKS:-}
     volumes:
       - home:/data
       # To watch a folder of the host, which user 10001 must be able to read:

@@ -58,12 +58,19 @@ def test_a_report_is_the_object_that_its_command_prints(sample, report, params):
 
 @pytest.mark.parametrize(
     ("report", "rows"),
-    [("sessions", "sessions"), ("spend", "rows"), ("files", "files"), ("savings", "remedies")],
+    [
+        ("sessions", "sessions"),
+        ("spend", "rows"),
+        ("tail", "rows"),
+        ("jobs", "jobs"),
+        ("files", "files"),
+        ("savings", "remedies"),
+    ],
 )
 def test_pages_add_up_to_the_whole_list(sample, report, rows):
-    whole = sample[1].json(f"/api/{report}")
+    whole = sample[1].json(f"/api/{report}", limit=10**9)
     size = whole["count"] // 3 + 1
-    pages = [sample[1].json(f"/api/{report}", limit=size, offset=size * at) for at in range(3)]
+    pages = [sample[1].json(f"/api/{report}", limit=size, offset=size * at) for at in range(4)]
     assert [row for page in pages for row in page[rows]] == whole[rows]
     assert {page["count"] for page in pages} == {len(whole[rows])}
 

@@ -112,6 +112,7 @@ def test_a_bad_record_is_reported_and_costs_no_other(service):
         (PROTOBUF, b"\xff\xff", 400),
         (JSON | GZIP, b"{}", 400),
         (JSON | GZIP, gzip.compress(b" " * (MAX_EXPORT_BYTES + 1), 1), 413),
+        (JSON, encoded({"resourceLogs": [{"scopeLogs": [{"logRecords": [{}] * 100_001}]}]}), 413),
         (JSON | {"content-encoding": "br"}, b"{}", 415),
         ({"content-type": "text/plain"}, b"{}", 415),
     ],

@@ -2,12 +2,17 @@
 
 import socket
 import threading
+from datetime import UTC, datetime
+from io import BytesIO
 
 import pytest
 
 from tailspend.commands.demo import SAMPLE_LOGS
+from tailspend.notify.outbox import outbox_path
 from tailspend.service import watcher
 from tailspend.service.backend import Service
+from tailspend.service.clock import Clock
+from tests.conftest import encoded
 from tests.logs import PLAIN_HEADER, SONNET, assistant, plain_row, usage
 from tests.serving import Server, eventually, stored_bytes
 
@@ -117,6 +122,23 @@ def test_a_port_in_use_is_a_plain_error(app):
         second.__enter__()
     assert "Choose another --port" in str(failed.value)
     assert "Traceback" not in str(failed.value)
+
+
+def test_the_pages_get_limits_alerts_and_the_report_but_a_demo_schedules_none(app):
+    app.configure(
+        '[[limits]]\nscope = "all"\nper = "total"\nmax_usd = 3.2\n'
+        '[mail]\nhost = "127.0.0.1"\nsender = "a@example.com"\nto = "b@example.com"'
+    )
+    demo, real = (Service(app.home, [], False, is_demo) for is_demo in (True, False))
+    row = f"{datetime.now(UTC).isoformat()},s1,{SONNET},1000000,0,0,0\n"
+    assert demo.upload("usage.csv", BytesIO(encoded(PLAIN_HEADER, row))) == {}
+    (stop := threading.Event()).set()
+    Clock(demo).run(stop)
+    assert [limit.used for limit in demo.limits()] == ["$3.00 of $3.20"]
+    assert "$3.00 of $3.20" in demo.alerts()[0].text
+    assert "$3.00" in demo.report_preview()
+    assert (demo.next_report(), f"{real.next_report():%a %H:%M}") == (None, "Mon 09:00")
+    assert not outbox_path(app.home).exists()
 
 
 def test_the_demo_shows_the_samples_alone_and_leaves_nothing(app, tmp_path):

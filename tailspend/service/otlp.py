@@ -18,7 +18,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 from starlette.exceptions import HTTPException
 
 from tailspend.ingest.formats.otel import Export
-from tailspend.ingest.options import MIB
+from tailspend.ingest.options import MIB, Refusal
 from tailspend.service.backend import Service
 from tailspend.service.failures import MEANINGS
 from tailspend.service.telemetry import append, usage_lines
@@ -81,9 +81,11 @@ def _store(service: Service, body: bytes, encoding: str, kind: type[Message] | N
         # Unlike msgspec, `json` accepts the half of an emoji that ends a shortened prompt.
         plain = json_format.MessageToDict(kind.FromString(body)) if kind else json.loads(body)
         export = msgspec.convert(plain, Export, strict=False)
+        lines, reasons = usage_lines(export)
+    except Refusal as error:
+        raise HTTPException(413, str(error)) from error
     except (ValueError, DecodeError, RecursionError, OSError, EOFError, zlib.error) as error:
         raise HTTPException(400, "The body is not OTLP of the stated type and encoding.") from error
-    lines, reasons = usage_lines(export)
     if lines:
         append(service.workspace.home, lines)
     return reasons

@@ -40,7 +40,8 @@ def get_sessions(query: Annotated[queries.Listing, Query()], answer: Answer) -> 
 @router.get("/tail", response_model=TailReport)
 def get_tail(query: Annotated[queries.TailQuery, Query()], answer: Answer) -> Response:
     """How much the largest few sessions make of the total. Without `limit`, it lists the top."""
-    return answer(tail, answer.scope(query), query.top, query.by, query.measure, query.limit)
+    ranking = query.top, query.by, query.measure
+    return answer(tail, answer.scope(query), *ranking, query.limit, query.offset)
 
 
 @router.get("/spend", response_model=SpendReport)

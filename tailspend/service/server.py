@@ -13,16 +13,19 @@ import click
 
 from tailspend.home import Home
 from tailspend.ledger.errors import TailspendError
-from tailspend.service.access import Access
+from tailspend.service.access import MAKE_TOKEN, Access
 from tailspend.service.backend import Service
 from tailspend.service.clock import Clock
 from tailspend.service.scratch import private_scratch
 from tailspend.service.watcher import Watcher
 from tailspend.settings import read_settings
-from tailspend.terminal.output import plain
+from tailspend.terminal.output import plain, warn
 from tailspend.workspace import Workspace
 
 STOP_SECONDS = 5
+# uvicorn's 5 s is also how often Claude Code exports, so it would hang up just as a batch came.
+KEEP_ALIVE_SECONDS = 75
+SHORT_TOKEN_LENGTH = 16
 
 
 def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bool = False) -> None:
@@ -31,6 +34,8 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
     logging.getLogger("tailspend").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = Access.from_environment(host, read_settings(home.settings).service)
+    if any(len(token) < SHORT_TOKEN_LENGTH for token in (access.token, access.send_token) if token):
+        warn(f"A token this short can be guessed. Make a longer one with: {MAKE_TOKEN}")
     is_personal = not access.token  # without one, only this machine can reach the service
     service = Service(home, folders, is_personal, is_demo)
     with suppress(KeyboardInterrupt), _listen(host, port) as listener, private_scratch(home):
@@ -47,6 +52,7 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
             lifespan="on",
             log_level="error",
             server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         with _in_background(watcher.run, watcher.listen, Clock(service).run):

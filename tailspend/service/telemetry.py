@@ -18,11 +18,16 @@ from tailspend.home import Home
 from tailspend.ingest.discover import Found
 from tailspend.ingest.formats import otel
 from tailspend.ingest.json_reader import BadParts
-from tailspend.ingest.options import ReadOptions
+from tailspend.ingest.options import MIB, ReadOptions, Refusal
 from tailspend.ingest.sink import Sink
 from tailspend.ledger.files import new_file
 from tailspend.ledger.records import Record
 
+MAX_SIGNALS, MAX_LINES_BYTES = 100_000, 128 * MIB
+TOO_MANY = (
+    f"An export may hold {MAX_SIGNALS:,} records, and {MAX_LINES_BYTES // MIB} MiB of usage "
+    "attributes. Send smaller batches."
+)
 # The attributes that the reader uses. Any other might hold a prompt or an answer.
 KEPT_NAMES = {
     "event.name",
@@ -37,13 +42,16 @@ SPAN_NESTING = ("resourceSpans", "scopeSpans", "spans")
 
 def usage_lines(export: otel.Export) -> tuple[bytes, list[str]]:
     """A line of OTLP JSON for each call or failed call, and why any other was unusable."""
-    lines, reasons = [], []
+    lines, reasons, size = [], [], 0
     records: list[Record] = []
     sink = Sink(Found("", "", 0, 0), new_file("", "", 1), ReadOptions(), records.append)
-    for signal, values in otel.signals(export):
+    for count, (signal, values) in enumerate(otel.signals(export), 1):
+        # Each line repeats its resource's attributes, so a small export could make large lines.
+        if count > MAX_SIGNALS or size > MAX_LINES_BYTES:
+            raise Refusal(TOO_MANY)
         if not (kept := {name: values[name] for name in values if name in KEPT_NAMES}):
             continue
-        line = _line(signal, kept)
+        size += len(line := _line(signal, kept))
         try:
             otel.Telemetry().read(line, sink)
         except (BadParts, msgspec.DecodeError) as error:
