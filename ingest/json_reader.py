@@ -17,6 +17,7 @@ Moment = datetime | float | None  # a number is epoch seconds or milliseconds
 Part = TypeVar("Part")
 
 PRICED_MODES = ("batch", "fast", "flex", "priority", "ultrafast", "us")
+OTHER_FORMAT = "it holds usage in another format. Keep each format in a file of its own"
 
 
 class BadParts(Exception):

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from io import BufferedIOBase
 from typing import Any, Protocol
 
@@ -17,10 +18,9 @@ Data = bytes | memoryview
 
 BLOCK_BYTES = MIB // 2  # small enough to stay in the processor's cache over several searches
 VALUE_START = re.compile(r'\{\s*(?:"|\}|$)|\[\s*(?:\{|\]|$)|^\{')
-NEXT_VALUE = re.compile(r"^[\[{]", re.MULTILINE)
 TOO_DEEP = "it is nested beyond the limit of about 1,000 levels"
 
-_decode = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
+_decode = json.JSONDecoder(strict=False, parse_constant=str).raw_decode
 _spare = threading.local()
 
 
@@ -148,12 +148,13 @@ class _Block:
                 values.append(value)
         except RecursionError:
             self.sink.reject(self.line_now, TOO_DEEP)
-        except ValueError:
+        except ValueError as error:
             if not is_whole:
                 return None
             if line.rstrip().endswith(("{", "[", ",")):
                 return self._scan_spread(text, end - len(line) + at, end, values)
             self.sink.reject(self.line_now, "it is not valid JSON")
+            values += _appended(content, at, getattr(error, "pos", 0))
         else:
             if not values and not is_whole:
                 return None
@@ -174,7 +175,7 @@ class _Block:
                 is_cut = error.msg.startswith("Unterminated") or "\n" not in error.doc[error.pos :]
                 if is_cut and window < len(text):
                     continue
-                if is_cut and not (text[start] == "{" and text.startswith("{", line_end)):
+                if is_cut and _next_value(text, start, line_end) is None:
                     return None
                 reason = "it is not valid JSON"
             except (ValueError, RecursionError):
@@ -184,8 +185,9 @@ class _Block:
                 return start + length
             self._take(before)
             self.sink.reject(self.line_now, reason)
-            following = NEXT_VALUE.search(text, line_end)
-            return following.start() if following else text.rfind("\n") + 1
+            is_indented = text.startswith((" ", "\t"), line_end)
+            skip_to = text.rfind("\n") + 1 if is_indented else line_end
+            return _next_value(text, start, line_end) or skip_to
 
     def _take(self, values: list[Any]) -> None:
         for value in values:
@@ -205,3 +207,24 @@ class _Block:
             self.sink.reject(self.line_now, str(error))
         except RecursionError:
             self.sink.reject(self.line_now, TOO_DEEP)
+
+
+def _appended(line: str, start: int, broken_at: int) -> list[Any]:
+    """The record that ends a line, if it was appended to one that a killed writer cut short.
+
+    It begins about where the decoder failed, or else in the same way as the broken one.
+    """
+    for at in (line.find('{"', broken_at - 2), line.rfind(line[start : start + 12])):
+        with suppress(ValueError, RecursionError):
+            if at > start and not line[(found := _decode(line, at))[1] :].strip():
+                return [found[0]]
+    return []
+
+
+def _next_value(text: str, start: int, line_end: int) -> int | None:
+    """Where a new value begins, if one does, before the one spread from `start` has ended."""
+    indent = (head := text[line_end : line_end + 16]).removesuffix(head.lstrip(" \t"))
+    if not indent:
+        return line_end if text[start] == "{" and text.startswith("{", line_end) else None
+    opening = re.compile(rf"^[\[{{]|[\[{{](?=\r?\n{indent}\S)", re.MULTILINE)
+    return found.start() if (found := opening.search(text, line_end)) else None

@@ -164,7 +164,8 @@ def test_only_the_data_of_a_reply_loads_too(app):
 
 def test_claude_code_is_a_part_of_the_bill_and_a_subscription_is_not_charged(app):
     key = {"type": "api_actor", "api_key_name": "nightly"}
-    app.drop("code.json", page(claude_code(key), claude_code(USER, "subscription")))
+    subscriber = claude_code(USER, "subscription") | {"date": "2026-10-05"}
+    app.drop("code.json", page(claude_code(key), subscriber))
     totals = billed(app, "user")
     assert (buckets(totals), totals["cost_usd"]) == ([200, 40, 6, 8], 2.5)
     assert totals["rows"]["dev@example.com"] == 0
@@ -207,6 +208,11 @@ def test_openai_usage_includes_the_cache_and_its_cost_in_dollars_joins_it(app):
     app.drop("cost.json", openai_page(*rows, costs(2, line_item="web search tool calls")))
     totals = billed(app, "model")
     assert (totals["cost_usd"], totals["rows"]["gpt-5.4"]) == (2.75, 0.75)
+
+
+def test_counts_may_be_written_as_floats(app):
+    app.drop("usage.json", openai_page(completions(input_tokens=1000.0, num_model_requests=7.0)))
+    assert (billed(app)["input_tokens"], billed(app)["calls"]) == (300, 7)
 
 
 def test_an_openai_batch_is_half_price(app):

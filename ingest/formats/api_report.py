@@ -32,9 +32,6 @@ class Row(NamedTuple):
     width_ms: int
 
 
-_decode = msgspec.json.Decoder(float_hook=Decimal).decode
-
-
 class ApiReport(JsonReader):
     """A file holds whole replies, or only the entries of their `data`."""
 
@@ -48,7 +45,7 @@ class ApiReport(JsonReader):
         raise NotImplementedError
 
     def read(self, data: Data, sink: Sink) -> None:
-        record = _decode(data)
+        record = msgspec.json.decode(data)
         page, request = msgspec.convert(record, Page, strict=False), self.request
         if page.data is not None:
             self.has_more = bool(page.next_page) if page.has_more is None else page.has_more

@@ -10,7 +10,16 @@ import msgspec
 from msgspec import Struct, convert
 
 from tailspend.ingest.formats.anthropic_message import Message, Usage, hidden_calls, new_call
-from tailspend.ingest.json_reader import Count, JsonReader, Moment, Name, mode_of, ms_of, uncached
+from tailspend.ingest.json_reader import (
+    OTHER_FORMAT,
+    Count,
+    JsonReader,
+    Moment,
+    Name,
+    mode_of,
+    ms_of,
+    uncached,
+)
 from tailspend.ingest.json_scan import Data
 from tailspend.ingest.sink import BadRecord, Sink
 from tailspend.ledger.records import MAIN_THREAD, NO_SESSION, Call, Priority, call_id
@@ -94,7 +103,7 @@ class Responses(JsonReader):
         record = msgspec.json.decode(data)
         if (response := _unwrapped(record)) is None:
             if "usage" in record:
-                raise BadRecord("it is not a response of Anthropic's or OpenAI's API")
+                raise BadRecord(OTHER_FORMAT)
             return
         notes = convert(record, Notes, strict=False)
         if response.get("type") == "message_start":

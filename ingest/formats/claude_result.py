@@ -19,7 +19,7 @@ from tailspend.ingest.formats.anthropic_message import (
     Usage,
     new_call,
 )
-from tailspend.ingest.json_reader import Count, JsonReader, Name, usd
+from tailspend.ingest.json_reader import OTHER_FORMAT, Count, JsonReader, Name, usd
 from tailspend.ingest.json_scan import Data
 from tailspend.ingest.sink import BadRecord, Sink
 from tailspend.ledger.records import MAIN_THREAD, Priority, Result, TimeSource, stable_id
@@ -110,7 +110,12 @@ class ClaudeResults(JsonReader):
         )
 
     def read(self, data: Data, sink: Sink) -> None:
-        line = _decode(data)
+        try:
+            line = _decode(data)
+        except msgspec.ValidationError:
+            if self.recognises(msgspec.json.decode(data)):
+                raise
+            return  # another program's log line
         if line.type != "result" and isinstance(inner := line.result, Line):
             line = replace(inner, timestamp=inner.timestamp or line.timestamp)
         if line.session_id and line.session_id != self.session_id:
@@ -121,6 +126,8 @@ class ClaudeResults(JsonReader):
             self.project = line.cwd
         elif line.type == "assistant" and isinstance(line.message, Message):
             self._message(line, line.message, sink)
+        elif line.usage and line.usage.output_tokens and line.type != "system":
+            raise BadRecord(OTHER_FORMAT)
 
     def finish(self, sink: Sink) -> None:
         self.assembler.finish(sink)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from tailspend.ingest.formats.codex_rollout import NOTHING, Buckets, Usage
-from tailspend.ingest.json_reader import JsonReader, Name
+from tailspend.ingest.json_reader import OTHER_FORMAT, JsonReader, Name
 from tailspend.ingest.json_scan import Data
 from tailspend.ingest.sink import BadRecord, Sink
 from tailspend.ledger.records import EARLIEST_MS, LATEST_MS, Result, TimeSource, stable_id
@@ -29,7 +29,7 @@ _decode = msgspec.json.Decoder(Event, strict=False).decode
 
 class CodexExec(JsonReader):
     name = "Codex exec"
-    needles = (b'"thread.started"', b'"turn.completed"', b'"turn.failed"')
+    needles = (b'"thread.started"', b'"turn.completed"', b'"turn.failed"', b'"output_tokens"')
     allows_text = True
 
     thread_id: str | None = None
@@ -50,6 +50,8 @@ class CodexExec(JsonReader):
             self._turn(event.usage.buckets(), False, sink)
         elif event.type == "turn.failed":
             self._turn(NOTHING, True, sink)
+        elif event.usage:
+            raise BadRecord(OTHER_FORMAT)
 
     def _start(self, thread_id: str | None) -> None:
         """A thread's id dates its run only if it is new, which an older one before it shows."""

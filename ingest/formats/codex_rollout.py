@@ -6,6 +6,7 @@ response's id. Only that shows a remote compaction, and subagents do not replay 
 """
 
 from datetime import datetime
+from operator import sub
 from typing import Any
 
 import msgspec
@@ -19,12 +20,13 @@ from tailspend.ledger.records import MAIN_THREAD, NO_SESSION, Call, Priority, ca
 
 Buckets = tuple[int, int, int, int]  # raw input, cache writes, cache reads, output
 NOTHING: Buckets = (0, 0, 0, 0)
+RECORD = "token_usage_record"
 TOOL_CALLS = frozenset(("function_call", "custom_tool_call", "local_shell_call"))
 # A replayed call belongs to the thread with the fewest ancestors.
 BY_LINEAGE = {0: Priority.NO_SESSION, 1: Priority.DIRECT, 2: Priority.SIDECHAIN, 3: Priority.ECHO}
 
 
-class Usage(Struct, gc=False):
+class Usage(Struct, frozen=True, gc=False):
     """The input includes both cache parts, and the output includes reasoning."""
 
     input_tokens: Count = None
@@ -104,18 +106,18 @@ class CodexRollout(JsonReader):
     lineage: list[str] = []  # this thread's id, then its ancestors' as far as the file names them
     model: str = ""
     mode: str = ""
-    total: Buckets = NOTHING
+    total: Usage = NO_USAGE
     # What belongs to the next call.
     is_compacted: bool = False
     tools: list[str] = []
     tool_inputs: list[str] = []
-    # A call that has shown as only one of its two lines, and whether that was the record.
+    # A call that has shown as only one of its two lines, and that line's type.
     held: Call | None = None
-    is_held_a_record: bool = False
+    held_type: str | None = None
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
-        kinds = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
+        kinds = ("session_meta", "turn_context", "event_msg", "response_item", RECORD)
         is_early = {"id", "timestamp", "instructions"} <= record.keys()
         return is_early or (record.get("type") in kinds and "payload" in record)
 
@@ -129,8 +131,9 @@ class CodexRollout(JsonReader):
             self.tools.append((payload.name or "shell").replace(" ", "_"))
             given = payload.arguments or payload.input or payload.action
             self.tool_inputs.append(xxh32_hexdigest(given))
-        elif line.type == "token_usage_record":
-            self._record(line, payload, sink)
+        elif line.type == RECORD and payload.usage and payload.response_id:
+            used = payload.usage.buckets()
+            self._show(line, call_id(payload.response_id, self.session_id, used[:3]), used, sink)
         elif line.type == "turn_context":
             self.model = payload.model or self.model
         elif settings := payload.thread_settings:
@@ -154,60 +157,51 @@ class CodexRollout(JsonReader):
                 sink.add(self.held, self.held.position)
             self.session_id, self.project, self.lineage = own_id, meta.cwd, [own_id]
             self.thread_id = own_id if spawner else MAIN_THREAD
-            self.model, self.mode, self.total, self.held = "", "", NOTHING, None
+            self.model, self.mode, self.total, self.held = "", "", NO_USAGE, None
         if spawner and self.session_id == own_id:
             self.session_id = root if (root := meta.session_id) and root != own_id else spawner
         if (parent := meta.forked_from_id or spawner) and own_id == self.lineage[-1]:
             self.lineage.append(parent)
 
     def _counters(self, line: Line, counters: Counters, sink: Sink) -> None:
-        """A total that has not moved is no call. One that fell has started again."""
-        total = (counters.total_token_usage or NO_USAGE).buckets()
-        if total == self.total != NOTHING:
+        """A total that has not moved is no call."""
+        total, last = counters.total_token_usage or NO_USAGE, counters.last_token_usage or NO_USAGE
+        if total == self.total != NO_USAGE:
             return
-        used = (counters.last_token_usage or NO_USAGE).buckets()
-        if counters.last_token_usage in (None, NO_USAGE):
-            used = _growth(self.total, total)
+        used = _growth(self.total, total) if last == NO_USAGE else last.buckets()
         if used != NOTHING:
-            at_ms = sink.ms(line.timestamp)
             # Unrelated sessions, such as two runs of one job, can have the very same counters.
             root = self.lineage[-1] if self.lineage else ""
-            key = stable_id(f"{root}{total if total != NOTHING else at_ms}{used}")
-            self._show(key, False, used, at_ms, sink)
+            reached = total.input_tokens or line.timestamp
+            key = stable_id(f"{root} {reached} {total.output_tokens} {used[0]} {used[3]}")
+            self._show(line, key, used, sink)
         self.total = total
 
-    def _record(self, line: Line, record: Payload, sink: Sink) -> None:
-        if record.usage and record.response_id:
-            used, at_ms = record.usage.buckets(), sink.ms(line.timestamp)
-            key = call_id(record.response_id, self.session_id, used[:3])
-            self._show(key, True, used, at_ms, sink, record.model)
+    def _show(self, line: Line, key: int, used: Buckets, sink: Sink) -> None:
+        """Take one of a call's two lines. With both, its counters become its second id."""
+        held = self.held
+        if held and self.held_type != line.type and used == _buckets(held):
+            if line.type == RECORD:
+                held.call_id, key = key, held.call_id
+            held.request_key, self.held = key, None
+        else:
+            self.held, self.held_type = self._call(line, key, used, sink), line.type
+            self.is_compacted, self.tools, self.tool_inputs = False, [], []
+        sink.count()
+        if held:
+            sink.add(held, held.position)
 
-    def _show(
-        self, key: int, is_record: bool, used: Buckets, at_ms: int, sink: Sink, model: Name = None
-    ) -> None:
-        """Take one of a call's lines. With both, its counters become its second id."""
-        position = sink.count()
-        if call := self.held:
-            inputs = (call.input_tokens, call.cache_write_tokens, call.cache_read_tokens)
-            if is_record != self.is_held_a_record and used == (*inputs, call.output_tokens):
-                call.call_id, call.request_key = (
-                    (key, call.call_id) if is_record else (call.call_id, key)
-                )
-                sink.add(call, call.position)
-                self.held = None
-                return
-            sink.add(call, call.position)
-        self.is_held_a_record = is_record
-        self.held = Call(
-            position=position,
+    def _call(self, line: Line, key: int, used: Buckets, sink: Sink) -> Call:
+        return Call(
+            position=sink.file.records + 1,
             call_id=key,
             source="codex",
             priority=BY_LINEAGE.get(len(self.lineage), Priority.STREAM),
             session_id=self.session_id,
             thread_id=self.thread_id,
             project=self.project,
-            at_ms=at_ms,
-            model_id=model or self.model,
+            at_ms=sink.ms(line.timestamp),
+            model_id=(line.payload and line.payload.model) or self.model,
             mode=self.mode,
             input_tokens=used[0],
             cache_write_tokens=used[1],
@@ -217,9 +211,13 @@ class CodexRollout(JsonReader):
             tools=" ".join(self.tools),
             tool_inputs=" ".join(self.tool_inputs) or None,
         )
-        self.is_compacted, self.tools, self.tool_inputs = False, [], []
 
 
-def _growth(before: Buckets, now: Buckets) -> Buckets:
-    grown = (now[0] - before[0], now[1] - before[1], now[2] - before[2], now[3] - before[3])
-    return grown if min(grown) >= 0 else now
+def _buckets(call: Call) -> Buckets:
+    return call.input_tokens, call.cache_write_tokens, call.cache_read_tokens, call.output_tokens
+
+
+def _growth(before: Usage, now: Usage) -> Buckets:
+    """A total that fell has started again."""
+    raw, writes, reads, output = map(sub, now.buckets(), before.buckets())
+    return (raw, writes, reads, output) if min(raw, writes, reads, output) >= 0 else now.buckets()
