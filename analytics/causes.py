@@ -1,15 +1,17 @@
 """Measuring what made threads dear. Causes overlap, so their costs are never added."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby, pairwise
 from math import ceil, sqrt
+from operator import itemgetter
 from statistics import median_low
 from typing import get_args
 
+from tailspend.analytics import words
 from tailspend.analytics.rules import Thresholds
 from tailspend.analytics.threads import Call, MissCause, Thread
 from tailspend.ledger.records import from_ms
@@ -35,6 +37,14 @@ class Schedule:
     expired_usd: float
     idle_wakes: int
     idle_usd: float
+
+    def some(self, count: int) -> str:
+        wakes = words.count(self.wakes, "wake-up")
+        return f"all {wakes}" if count == self.wakes > 1 else f"{count:,} of {wakes}"
+
+    @property
+    def idle_text(self) -> str:
+        return f"{self.some(self.idle_wakes).capitalize()} found nothing to do."
 
 
 @dataclass(frozen=True)
@@ -146,26 +156,21 @@ def _pace(calls: list[Call]) -> float:
 def outlook(
     threads: list[Thread], main: Thread, reread_tokens: int, now_ms: int, limits: Thresholds
 ) -> Outlook | None:
-    calls = sorted((call for one in threads for call in one.calls), key=lambda call: call.at_ms)
-    recent, quiet_ms = (
-        calls[-RECENT_CALLS:],
-        max(limits.live_seconds * 1000, 2 * (main.period_ms or 0)),
-    )
-    span_ms = recent[-1].at_ms - recent[0].at_ms
-    if len(calls) < MIN_STRETCH or now_ms - calls[-1].at_ms > quiet_ms or not span_ms:
+    """None unless the session is live: it called lately, or its timer is about to wake it."""
+    times = sorted(call.at_ms for thread in threads for call in thread.calls)
+    recent = times[-RECENT_CALLS:]
+    is_live = now_ms - times[-1] <= max(limits.live_seconds * 1000, 2 * (main.period_ms or 0))
+    size, pace = main.calls[-1].context, _pace(main.calls)
+    if len(main.stretches) > 1:  # resets will keep the context about its mean
+        size, pace = reread_tokens // len(times), 0
+    if not (is_live and size and len(times) >= MIN_STRETCH and recent[0] < recent[-1]):
         return None
-    threshold = (
-        limits.reread_alert_tokens << (reread_tokens // limits.reread_alert_tokens).bit_length()
-    )
-    left, size, pace = threshold - reread_tokens, main.calls[-1].context, _pace(main.calls)
-    if len(threads) > 1 or len(main.stretches) > 1:  # resets and subagents keep the mean level
-        size, pace = reread_tokens // len(calls), 0
-    if not size:
-        return None
+    first = limits.reread_alert_tokens
+    threshold = first * 2 ** (reread_tokens // first).bit_length()
     # The next n calls reread n * size + n * (n - 1) / 2 * pace tokens.
-    slope = size - pace / 2
+    left, slope = threshold - reread_tokens, size - pace / 2
     count = ceil((sqrt(slope**2 + 2 * pace * left) - slope) / pace if pace else left / size)
-    return Outlook(threshold, count, count * span_ms / (len(recent) - 1) / 1000)
+    return Outlook(threshold, count, count * (recent[-1] - recent[0]) / (len(recent) - 1) / 1000)
 
 
 def tool_carries(threads: list[Thread]) -> list[ToolCarry]:
@@ -199,23 +204,21 @@ def loops(threads: list[Thread], min_repeats: int) -> list[Loop]:
     """Longest first. A call without tools ends a loop, so polling once a wake-up is none."""
     found = []
     for thread in threads:
-        uses = [
-            (use, call)
-            for call in thread.calls
-            for use in list(zip(_words(call.tools), _words(call.tool_inputs), strict=False))
-            or [None]
-        ]
-        for use, group in groupby(uses, key=lambda pair: pair[0]):
-            if use and len(calls := [call for _, call in group]) >= min_repeats:
+        for (tool, _), uses in groupby(_tool_uses(thread), itemgetter(0)):
+            if tool and len(calls := [call for _, call in uses]) >= min_repeats:
                 cost = sum({c.step: c.cost_usd for c in calls if c is not calls[0]}.values())
                 found.append(
-                    Loop(thread.thread_id, use[0], len(calls), from_ms(calls[0].at_ms), cost)
+                    Loop(thread.thread_id, tool, len(calls), from_ms(calls[0].at_ms), cost)
                 )
     return sorted(found, key=lambda loop: -loop.repeats)
 
 
-def _words(text: str | None) -> list[str]:
-    return (text or "").split()
+def _tool_uses(thread: Thread) -> Iterator[tuple[tuple[str, str], Call]]:
+    """Each tool and the hash of its input, or blanks for a call that shows none."""
+    for call in thread.calls:
+        names, inputs = (call.tools or "").split(), (call.tool_inputs or "").split()
+        for use in list(zip(names, inputs, strict=False)) or [("", "")]:
+            yield use, call
 
 
 def storms(threads: list[Thread], errors: list[tuple[str, int]], min_errors: int) -> list[Storm]:
@@ -228,7 +231,3 @@ def storms(threads: list[Thread], errors: list[tuple[str, int]], min_errors: int
         if len(moments := [at_ms for _, at_ms in group]) >= min_errors:
             found.append(Storm(thread_id, len(moments), from_ms(moments[0]), from_ms(moments[-1])))
     return sorted(found, key=lambda storm: -storm.errors)
-
-
-def usual_source(threads: list[Thread]) -> str:
-    return Counter(thread.source for thread in threads).most_common(1)[0][0]

@@ -9,10 +9,10 @@ from tailspend.analytics.findings import Finding
 from tailspend.analytics.usage import share
 
 MISSES = {
-    "expired": "The cache expired during a pause {times}",
+    "expired": "The cache expired {times} during a pause",
     "model_switch": "The model changed {times}, and each model has its own cache",
-    "changed_prefix": "The cache missed {times} with no long pause, as it does when tools, "
-    "instructions or earlier messages change",
+    "changed_prefix": "The cache missed {times}, as it does when tools, instructions or earlier "
+    "messages change, or the provider drops it",
 }
 STEEP = 2.5  # a doubling factor above this is worth a sentence
 
@@ -43,41 +43,40 @@ class Causes:
 
 
 def findings(found: Causes, cost_usd: float, min_share: float) -> list[Finding]:
-    """Faults first, then the ordinary costs of a long session; each kind dearest first."""
+    """Its timer, then faults, then the ordinary costs of a long session, each dearest first."""
 
-    def ranked(some: Iterator[Finding]) -> list[Finding]:
-        kept = [
-            one
-            for one in some
-            if one.cost_usd is None
-            or one.kind == "loop"
-            or one.cost_usd >= min_share * cost_usd > 0
-        ]
+    def large(some: Iterator[Finding]) -> list[Finding]:
+        kept = [one for one in some if one.cost_usd and one.cost_usd >= min_share * cost_usd]
         return sorted(kept, key=lambda one: -(one.cost_usd or 0))
 
-    return [*ranked(_faults(found)), *ranked(_burdens(found, cost_usd)), *_outlook(found.outlook)]
-
-
-def _faults(found: Causes) -> Iterator[Finding]:
     timed = list(_timer(found.schedule)) if found.schedule else []
-    yield from timed
+    told = {"expired" for one in timed if one.kind == "slow_timer"}
+    return [
+        *timed,
+        *_repeats(found),
+        *(one for one in large(_misses(found)) if one.kind not in told),
+        *large(_burdens(found, cost_usd)),
+        *_outlook(found.outlook),
+    ]
+
+
+def _misses(found: Causes) -> Iterator[Finding]:
     for miss in found.misses:
-        if miss.cause != "expired" or all(one.kind != "slow_timer" for one in timed):
-            times = {1: "once", 2: "twice"}.get(miss.calls, f"{miss.calls:,} times")
-            text = (
-                f"{MISSES[miss.cause].format(times=times)}: {words.tokens(miss.tokens)} tokens "
-                f"were paid for again, {words.usd(miss.cost_usd)} more than reading them."
-            )
-            yield Finding(miss.cause, text, miss.cost_usd)
-    if found.uncached_usd:
-        text = f"Nothing was cached, so resending the history cost {words.usd(found.uncached_usd)}."
-        yield Finding("uncached", text, found.uncached_usd)
-    for loop in found.loops[:1]:
+        times = {1: "once", 2: "twice"}.get(miss.calls, f"{miss.calls:,} times")
         text = (
-            f"It called {loop.tool} with the same input {loop.repeats:,} times running, "
-            f"and the repeats cost {words.usd(loop.cost_usd)}.{_others(len(found.loops), 'loop')}"
+            f"{MISSES[miss.cause].format(times=times)}. {words.tokens(miss.tokens)} tokens "
+            f"were paid for again, at {words.usd(miss.cost_usd)} more than reading them."
         )
-        yield Finding("loop", text, loop.cost_usd)
+        yield Finding(miss.cause, text, miss.cost_usd)
+    text = f"Resending history that was never cached cost {words.usd(found.uncached_usd)}."
+    yield Finding("uncached", text, found.uncached_usd)
+
+
+def _repeats(found: Causes) -> Iterator[Finding]:
+    for loop in found.loops[:1]:
+        price = f", and the repeats cost {words.usd(loop.cost_usd)}" if loop.cost_usd else ""
+        text = f"It called {loop.tool} with the same input {loop.repeats:,} times running{price}."
+        yield Finding("loop", text + _others(len(found.loops), "loop"), loop.cost_usd)
     for storm in found.storms[:1]:
         length = words.duration((storm.ended_at - storm.started_at).total_seconds())
         text = f"It met {storm.errors:,} API errors running, over {length}."
@@ -89,29 +88,24 @@ def _others(count: int, noun: str) -> str:
 
 
 def _timer(timer: causes.Schedule) -> Iterator[Finding]:
-    wakes, lasts_s = words.count(timer.wakes, "wake-up"), timer.cache_lifetime_s
+    def with_cost(text: str, cost_usd: float, ending: str = "") -> str:
+        return f"{text} That cost {words.usd(cost_usd)}{ending}." if cost_usd else text
+
+    lasts = words.duration(lasts_s := timer.cache_lifetime_s or 0)
     text = f"This agent wakes every {words.duration(timer.period_s).removeprefix('1 ')}"
-    if lasts_s and timer.period_s > lasts_s and timer.expired_wakes:
-        yield Finding(
-            "slow_timer",
-            f"{text} but its cache lasts {words.duration(lasts_s)}, so {timer.expired_wakes:,} of "
-            f"{wakes} rewrote the history. "
-            f"That cost {words.usd(timer.expired_usd)} more than reading it.",
-            timer.expired_usd,
+    if timer.period_s > lasts_s and timer.expired_wakes:
+        text += (
+            f" but its cache lasts {lasts}, "
+            f"so {timer.some(timer.expired_wakes)} rewrote the history."
         )
-    elif lasts_s and timer.period_s <= lasts_s:
-        yield Finding(
-            "timer", f"{text}, within the {words.duration(lasts_s)} that its cache lasts."
-        )
+        text = with_cost(text, timer.expired_usd, " more than reading it")
+        yield Finding("slow_timer", text, timer.expired_usd)
     else:
-        yield Finding("timer", f"{text}.")
+        within = f", within the {lasts} that its cache lasts" if timer.period_s <= lasts_s else ""
+        yield Finding("timer", f"{text}{within}.")
     if timer.idle_wakes:
-        yield Finding(
-            "idle_wakes",
-            f"{timer.idle_wakes:,} of {wakes} found nothing to do, "
-            f"and cost {words.usd(timer.idle_usd)}.",
-            timer.idle_usd,
-        )
+        text = with_cost(timer.idle_text, timer.idle_usd)
+        yield Finding("idle_wakes", text, timer.idle_usd)
 
 
 def _burdens(found: Causes, cost_usd: float) -> Iterator[Finding]:

@@ -1,12 +1,16 @@
 """One session in depth: where its money went, why, and what would have changed that."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from statistics import median_low
+
+import msgspec
 
 from tailspend.analytics import causes, words
 from tailspend.analytics.diagnosis import Causes, Subagent, findings
 from tailspend.analytics.engine import sql
-from tailspend.analytics.findings import REPLAY_CAVEAT, Finding, Plan, Remedy, Target
+from tailspend.analytics.findings import REPLAY_CAVEAT, Finding, Remedy, Target
 from tailspend.analytics.price_book import PriceBook
 from tailspend.analytics.remedies import plan
 from tailspend.analytics.replay import Policy
@@ -15,15 +19,15 @@ from tailspend.analytics.scope import Basis, Scope
 from tailspend.analytics.sessions import Session, rereads, sessions, spent
 from tailspend.analytics.threads import MissCause, Thread, load_threads, main_threads
 from tailspend.analytics.usage import share
-from tailspend.analytics.what_if import Bench, Curve, WhatIf, cap_curve, single_changes
+from tailspend.analytics.what_if import Bench, Curve, WhatIf, cap_curve, passes_for, single_changes
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.records import from_ms, to_ms
 from tailspend.ledger.store import Db
 
 NO_CHANGE = Policy()
 COARSE = (
-    "has no single calls in order, so it cannot be replayed. Its transcript would allow that: "
-    "Claude Code keeps it as ~/.claude/projects/PROJECT/SESSION.jsonl."
+    "This session's log shows no single calls in order, so it cannot be replayed. Its transcript "
+    "would allow that: Claude Code keeps it as ~/.claude/projects/PROJECT/SESSION.jsonl."
 )
 
 
@@ -52,16 +56,20 @@ class CallPoint:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation(Causes):
-    session_id: str
-    headline: str
-    session: Session
-    findings: list[Finding]
+class Replays:
     remedies: list[Remedy]  # none for a healthy session
     saving_usd: float  # of the remedies, replayed together
     what_ifs: list[WhatIf]  # one change each, losses included
     chosen: WhatIf | None  # the policy that was asked for
     curve: Curve | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Replays, Causes):
+    session_id: str
+    headline: str
+    session: Session
+    findings: list[Finding]
     series: list[CallPoint]  # every call, in order of time
     notes: list[str]
 
@@ -87,38 +95,44 @@ def explain(
     """
     session_id, limits, book = find_session(db, prefix), rules.thresholds, PriceBook(db)
     report = sessions(db, _OneSession(session_id=session_id, basis="logged"))
-    session, cost = report.sessions[0], report.totals.cost_usd or 0.0
+    session = report.sessions[0]
     threads = load_threads(db, book, "session_id = $session", with_tools=True, session=session_id)
     found = _causes(db, session, threads, to_ms(now), limits)
 
-    base = Policy(note_tokens=limits.note_tokens)
     if policy.note_tokens is None:
         policy = replace(policy, note_tokens=limits.note_tokens)
-    advice, what_ifs, chosen, curve = Plan([], 0.0), [], None, None
-    if is_replayed := any(thread.model for thread in threads):
-        at_ms = to_ms(session.ended_at)
-        cheaper = book.cheaper_than(session.model, at_ms)
-        names = [name for name in (policy.model, cheaper) if name]
-        bench = Bench(threads, cost, {name: book.named(name, rules, at_ms) for name in names})
-        target = session_target(session_id, session.place)
-        advice = plan(threads, target, limits, limits.replay_calls)
-        what_ifs = single_changes(bench, base, cheaper)
-        is_asked = policy != Policy(note_tokens=policy.note_tokens)
-        chosen = bench.what_if(policy) if is_asked else None
-        curve = cap_curve(bench, policy, limits.replay_calls)
     return Explanation(
         **vars(found),
+        **vars(_replays(book, session, threads, policy, rules)),
         session_id=session_id,
         headline=f"Session {words.short_id(session_id)} {spent(session)}.{rereads(session)}",
         session=session,
-        findings=findings(found, cost, limits.min_cause_share),
+        findings=findings(found, session.cost_usd or 0, limits.min_cause_share),
+        series=_series(threads),
+        notes=[*_replay_notes(session, threads, policy), *report.notes],
+    )
+
+
+def _replays(
+    book: PriceBook, session: Session, threads: list[Thread], policy: Policy, rules: Rules
+) -> Replays:
+    if not any(thread.model for thread in threads):
+        return Replays(remedies=[], saving_usd=0.0, what_ifs=[], chosen=None, curve=None)
+    limits = msgspec.structs.replace(rules.thresholds, note_tokens=policy.note_tokens)
+    at_ms = to_ms(session.ended_at)
+    cheaper, passes = book.cheaper_than(session.model, at_ms), passes_for(threads, limits)
+    tariffs = {name: book.named(name, rules, at_ms) for name in (policy.model, cheaper) if name}
+    bench, base = (
+        Bench(threads, session.cost_usd or 0, tariffs),
+        Policy(note_tokens=policy.note_tokens),
+    )
+    advice = plan(threads, session_target(session.session_id, session.place), limits, passes)
+    return Replays(
         remedies=advice.remedies,
         saving_usd=advice.saving_usd,
-        what_ifs=what_ifs,
-        chosen=chosen,
-        curve=curve,
-        series=_series(threads),
-        notes=[*_coarse(session, threads), *[REPLAY_CAVEAT] * is_replayed, *report.notes],
+        what_ifs=single_changes(bench, base, cheaper),
+        chosen=bench.what_if(policy) if policy != base else None,
+        curve=cap_curve(bench, policy, passes),
     )
 
 
@@ -157,7 +171,9 @@ def _causes(
         storms=causes.storms(threads, errors.fetchall(), limits.storm_errors),
         fixed_context=causes.fixed_context(main) if main else None,
         growth=causes.growth(main) if main else None,
-        outlook=main and causes.outlook(threads, main, session.reread_tokens, now_ms, limits),
+        outlook=causes.outlook(threads, main, session.reread_tokens, now_ms, limits)
+        if main
+        else None,
         schedule=causes.schedule(threads),
         misses=causes.misses(threads),
         uncached_usd=sum(call.prefix_usd(call.carried) for call in uncached),
@@ -187,10 +203,17 @@ def _series(threads: list[Thread]) -> list[CallPoint]:
     return points
 
 
-def _coarse(session: Session, threads: list[Thread]) -> list[str]:
+def _replay_notes(session: Session, threads: list[Thread], policy: Policy) -> Iterator[str]:
     if not threads:
-        return [f"This session {COARSE}"]
-    rest = (session.cost_usd or 0) - sum(thread.cost_usd for thread in threads)
-    if rest >= 0.005:
-        return [f"{words.usd(rest)} of the cost has no single calls, and every replay keeps it."]
-    return []
+        yield COARSE
+    if not any(thread.model for thread in threads):
+        return
+    yield REPLAY_CAVEAT
+    if (rest := (session.cost_usd or 0) - sum(thread.cost_usd for thread in threads)) >= 0.005:
+        yield f"{words.usd(rest)} of the cost has no single calls, and every replay keeps it."
+    kept = [s[0].context - t.fixed_tokens for t in main_threads(threads) for s in t.stretches[1:]]
+    if kept and (usual := round(median_low(kept), -3)) > 2 * (policy.note_tokens or 0):
+        yield (
+            f"A restart here carries a note of {words.tokens(policy.note_tokens or 0)} tokens, but "
+            f"this session's own compactions kept {words.tokens(usual)}. A larger note saves less."
+        )

@@ -72,9 +72,10 @@ class Remedy:
     effect: str  # what it would have cost instead
     change: str  # the setting to use
     sessions: int  # or runs, that it would have changed
-    cost_usd: float  # of those
+    cost_usd: float  # of those sessions, or of the whole job
     saving_usd: float  # by this remedy alone: remedies overlap, so these are never to be added
-    is_in_total: bool = True  # False for an alternative, which adds nothing to a better remedy
+    added_usd: float  # on top of its target's better remedies: these add up to the total
+    is_in_total: bool = True  # False for an alternative, which adds too little to a better remedy
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,10 @@ class _Ceiling:
 def job_plan(history: list[Run], target: Target, limits: Thresholds) -> Plan:
     costs = [(run.cost_usd or 0.0) * run.is_counted for run in history]
     remedies, joint, total = [], costs, sum(costs)
-    for one in _ceilings(history, limits):
-        after = list(map(min, costs, one.most_usd))
+    tried = [(list(map(min, costs, one.most_usd)), one) for one in _ceilings(history, limits)]
+    for after, one in sorted(tried, key=lambda pair: sum(pair[0])):
         if is_worthwhile(saving := total - sum(after), total, limits):
-            joint = list(map(min, joint, after))
+            before, joint = sum(joint), list(map(min, joint, after))
             remedy = Remedy(
                 kind=one.kind,
                 target=target,
@@ -44,6 +44,8 @@ def job_plan(history: list[Run], target: Target, limits: Thresholds) -> Plan:
                 sessions=sum(new < old for new, old in zip(after, costs, strict=True)),
                 cost_usd=total,
                 saving_usd=saving,
+                added_usd=before - sum(joint),
+                is_in_total=before > sum(joint),
             )
             remedies.append(remedy)
     return Plan(remedies, total - sum(joint))
@@ -55,7 +57,7 @@ def _ceilings(history: list[Run], limits: Thresholds) -> Iterator[_Ceiling]:
         yield _Ceiling(
             "skip_idle_runs",
             "Run it only when there is work",
-            "Only the other runs",
+            "Skipping them",
             f"{idle:,} of {len(runs):,} runs found nothing to do.",
             levers.CHECK_FIRST,
             [0 if run.is_idle else inf for run in history],

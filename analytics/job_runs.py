@@ -71,7 +71,11 @@ def _mark_spikes(runs: list[Run], limits: Thresholds) -> None:
 
 def working(runs: list[Run]) -> list[Run]:
     """The runs whose cost shows what the job's work takes."""
-    return [run for run in runs if run.cost_usd and not (run.is_error or run.is_unclear)]
+    return [
+        run
+        for run in runs
+        if run.cost_usd and not (run.is_error or run.is_unclear or run.usual_usd)
+    ]
 
 
 def thirds(runs: list[Run]) -> tuple[float, float]:

@@ -5,6 +5,7 @@ prompt caching guide, and Codex's configuration reference.
 """
 
 from tailspend.analytics import words
+from tailspend.analytics.findings import TargetKind
 
 CHECK_FIRST = "Let a plain script check for work, and start the agent only when there is some."
 KEEP_RECORD = "Keep a record of the items that are done, and give each run only the new ones."
@@ -27,12 +28,14 @@ def restart(source: str, cap_tokens: int) -> str:
     return f"Run /compact near {words.tokens(cap_tokens)} tokens, or set {setting}."
 
 
-def cache_lifetime(source: str, is_long: bool, of_subagents: bool) -> str:
+def cache_lifetime(source: str, is_long: bool, of_subagents: bool, target: TargetKind) -> str:
     ttl = "1h" if is_long else "5m"
     if source != "claude":
         return f'Send "cache_control": {{"type": "ephemeral", "ttl": "{ttl}"}} with each request.'
-    key = "subagentPromptCacheTtl" if of_subagents else "promptCacheTtl"
-    return f'Set "{key}": "{ttl}" in the project\'s .claude/settings.json.'
+    if target == "project":
+        key = "subagentPromptCacheTtl" if of_subagents else "promptCacheTtl"
+        return f'Set "{key}": "{ttl}" in the project\'s .claude/settings.json.'
+    return f"Start it with CLAUDE_CODE_{'SUBAGENT_' * of_subagents}PROMPT_CACHE_TTL={ttl}."
 
 
 def fresh_session(source: str) -> str:

@@ -9,10 +9,16 @@ from tailspend.analytics import causes, levers, words
 from tailspend.analytics.findings import Plan, Remedy, RemedyKind, Target
 from tailspend.analytics.replay import LONG_CACHE_S, SHORT_CACHE_S, Policy, replay, replay_all
 from tailspend.analytics.rules import Thresholds
-from tailspend.analytics.threads import Call, Thread, main_threads
+from tailspend.analytics.threads import Call, Thread, main_threads, usual_source
 from tailspend.analytics.what_if import caps_to_try, effect, label
 
 NOISE_USD = 1e-6
+LIFETIME_KINDS: dict[tuple[bool, bool], RemedyKind] = {
+    (False, False): "short_cache",
+    (False, True): "long_cache",
+    (True, False): "subagent_short_cache",
+    (True, True): "subagent_long_cache",
+}
 
 
 @dataclass(frozen=True)
@@ -30,29 +36,39 @@ def is_worthwhile(saving_usd: float, cost_usd: float, limits: Thresholds) -> boo
     return saving_usd >= max(limits.min_saving_usd, limits.min_saving_share * cost_usd, NOISE_USD)
 
 
-def plan(threads: list[Thread], target: Target, limits: Thresholds, budget_calls: int) -> Plan:
-    """A change is priced over all the threads, so that its losses count against its gains."""
+def plan(
+    threads: list[Thread], target: Target, limits: Thresholds, passes: int, is_whole: bool = True
+) -> Plan:
+    """A change is priced over all the threads, so that its losses count against its gains.
+
+    Another cache lifetime can lose money in any session, so it needs the whole target's threads.
+    """
     cost = sum(thread.cost_usd for thread in threads)
     if not is_worthwhile(cost, cost, limits):
         return Plan([], 0.0)
-    base = Policy(note_tokens=limits.note_tokens)
-    priced = [
-        (remedy, idea)
-        for idea in _ideas(threads, base, limits, budget_calls)
-        if (remedy := _price(idea, threads, target, base, limits))
+    base, source = Policy(note_tokens=limits.note_tokens), usual_source(threads)
+    ideas = [
+        *_restart(threads, base, source, passes),
+        *(_lifetimes(threads, source, target, limits) if is_whole else []),
+        *_wakes(threads, source),
+        *_smaller_fixed_context(threads, source, limits),
     ]
+    priced = [(one, idea) for idea in ideas if (one := _price(idea, threads, target, base, limits))]
     remedies: list[Remedy] = []
     joint, saving = base, 0.0
     for remedy, idea in sorted(priced, key=lambda pair: -pair[0].saving_usd):
         wider = replace(joint, **idea.settings)
-        more = (
-            cost - replay_all(threads, wider).cost_usd - saving if remedies else remedy.saving_usd
-        )
-        is_added = not remedies or is_worthwhile(more, cost - saving, limits)
-        if is_added:
-            joint, saving = wider, saving + more
-        remedies.append(replace(remedy, is_in_total=is_added))
+        added = cost - replay_all(threads, wider).cost_usd - saving if saving else remedy.saving_usd
+        if saving and not is_worthwhile(added, remedy.cost_usd - saving, limits):
+            remedies.append(as_alternative(remedy))
+        else:
+            remedies.append(replace(remedy, added_usd=added))
+            joint, saving = wider, saving + added
     return Plan(remedies, saving)
+
+
+def as_alternative(remedy: Remedy) -> Remedy:
+    return replace(remedy, added_usd=0.0, is_in_total=False)
 
 
 def _price(
@@ -77,16 +93,14 @@ def _price(
         sessions=len(changed),
         cost_usd=cost,
         saving_usd=saving,
+        added_usd=saving,
     )
 
 
-def _ideas(threads: list[Thread], base: Policy, limits: Thresholds, budget: int) -> Iterator[Idea]:
-    source, mains = causes.usual_source(threads), main_threads(threads)
-    yield from _restart(threads, base, source, budget)
-    yield from _lifetimes(mains, source, limits, of_subagents=False)
-    yield from _lifetimes([t for t in threads if t.is_subagent], source, limits, of_subagents=True)
-    yield from _wakes(threads, source)
-    usual = median_low([thread.least_tokens for thread in mains] or [0])
+def _smaller_fixed_context(
+    threads: list[Thread], source: str, limits: Thresholds
+) -> Iterator[Idea]:
+    usual = median_low([thread.least_tokens for thread in main_threads(threads)] or [0])
     if usual > limits.lean_fixed_tokens:
         yield Idea(
             "smaller_fixed_context",
@@ -97,10 +111,10 @@ def _ideas(threads: list[Thread], base: Policy, limits: Thresholds, budget: int)
         )
 
 
-def _restart(threads: list[Thread], base: Policy, source: str, budget: int) -> Iterator[Idea]:
+def _restart(threads: list[Thread], base: Policy, source: str, passes: int) -> Iterator[Idea]:
     costs = {
         cap: replay_all(threads, replace(base, cap_tokens=cap)).cost_usd
-        for cap in reversed(caps_to_try(threads, base, budget))
+        for cap in reversed(caps_to_try(threads, base, passes))
     }
     if costs:
         cap, peak = min(costs, key=costs.__getitem__), max(t.peak_tokens for t in threads)
@@ -117,46 +131,46 @@ def _restart(threads: list[Thread], base: Policy, source: str, budget: int) -> I
 
 
 def _lifetimes(
-    threads: list[Thread], source: str, limits: Thresholds, of_subagents: bool
+    threads: list[Thread], source: str, target: Target, limits: Thresholds
 ) -> Iterator[Idea]:
-    threads = [thread for thread in threads if thread.chooses_lifetime]
-    uncached = [call for thread in threads if thread.never_cached for call in thread.counted]
+    for of_subagents in (False, True):
+        some = [t for t in threads if t.chooses_lifetime and t.is_subagent == of_subagents]
+        for is_long, evidence in _lifetime_evidence(some, limits).items():
+            seconds, cache = (LONG_CACHE_S, "1-hour") if is_long else (SHORT_CACHE_S, "5-minute")
+            yield Idea(
+                LIFETIME_KINDS[of_subagents, is_long],
+                {f"{'subagent_' * of_subagents}cache_lifetime_s": seconds},
+                f"{'Give subagents' if of_subagents else 'Use'} a {cache} cache",
+                evidence,
+                levers.cache_lifetime(source, is_long, of_subagents, target.kind),
+            )
+
+
+def _lifetime_evidence(threads: list[Thread], limits: Thresholds) -> dict[bool, str]:
+    """What speaks for the long lifetime (True), and what for the short."""
     calls = [call for thread in threads for call in thread.counted]
-    rescued = [call for call in calls if call.miss_cause == "expired" and _is_break(call)]
-    long_lived = [call for call in calls if call.long_write_share >= 0.5]
-    evidence = {}
+    uncached = [call for thread in threads if thread.never_cached for call in thread.counted]
     if len(uncached) > len(calls) / 2:
-        text = f"{words.count(len(uncached), 'call')} sent the whole history without any caching."
-        pauses = sum(map(_is_break, uncached))
-        evidence[pauses > len(uncached) / 10] = text
-    elif sum(call.miss_usd for call in rescued) >= max(limits.min_saving_usd, NOISE_USD):
+        is_slow = sum(map(_follows_pause, uncached)) > len(uncached) / 10
+        return {is_slow: f"{words.count(len(uncached), 'call')} used no cache at all."}
+    evidence = {}
+    expired = [call for call in calls if call.miss_cause == "expired" and _follows_pause(call)]
+    if sum(call.miss_usd for call in expired) >= max(limits.min_saving_usd, NOISE_USD):
         evidence[True] = (
-            f"{words.count(len(rescued), 'call')} came after a pause of 5 to 60 minutes, found the "
-            f"cache expired and wrote {words.tokens(sum(c.missed for c in rescued))} tokens again."
+            f"{words.count(len(expired), 'call')} came after a pause of 5 to 60 minutes, found the "
+            f"cache expired and wrote {words.tokens(sum(c.missed for c in expired))} tokens again."
         )
-    if long_lived:
+    if long_lived := [call for call in calls if call.long_write_share >= 0.5]:
         evidence[False] = (
             f"{words.count(len(long_lived), 'call')} paid the higher rate of a 1-hour cache, and "
-            f"{sum(map(_is_break, long_lived)) or 'none'} came after a pause that needed it."
+            f"{sum(map(_follows_pause, long_lived)) or 'none'} came after a pause that needed it."
         )
-    for is_long, text in evidence.items():
-        yield _lifetime_idea(source, is_long, of_subagents, text)
+    return evidence
 
 
-def _is_break(call: Call) -> bool:
-    """It follows a pause that only the longer cache survives."""
+def _follows_pause(call: Call) -> bool:
+    """One that only the longer cache survives."""
     return SHORT_CACHE_S * 1000 < (call.gap_ms or 0) <= LONG_CACHE_S * 1000
-
-
-def _lifetime_idea(source: str, is_long: bool, of_subagents: bool, evidence: str) -> Idea:
-    seconds, cache = (LONG_CACHE_S, "1-hour") if is_long else (SHORT_CACHE_S, "5-minute")
-    change = levers.cache_lifetime(source, is_long, of_subagents)
-    if of_subagents:
-        kind: RemedyKind = "subagent_long_cache" if is_long else "subagent_short_cache"
-        title = f"Give subagents a {cache} cache"
-        return Idea(kind, {"subagent_cache_lifetime_s": seconds}, title, evidence, change)
-    kind = "long_cache" if is_long else "short_cache"
-    return Idea(kind, {"cache_lifetime_s": seconds}, f"Use a {cache} cache", evidence, change)
 
 
 def _wakes(threads: list[Thread], source: str) -> Iterator[Idea]:
@@ -175,6 +189,6 @@ def _wakes(threads: list[Thread], source: str) -> Iterator[Idea]:
             "skip_idle_wakes",
             {"skips_idle_wakes": True},
             "Wake it only when there is work",
-            f"{timer.idle_wakes:,} of {wakes} found nothing to do.",
+            timer.idle_text,
             levers.CHECK_FIRST,
         )

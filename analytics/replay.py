@@ -64,7 +64,7 @@ class Outcome:
     """Of the calls that count."""
 
     cost_usd: float = 0.0
-    restarts: list[Call] = field(default_factory=list)  # the call that follows each
+    restarts: list[tuple[str, Call]] = field(default_factory=list)  # a thread, and its next call
 
 
 def replay(thread: Thread, policy: Policy, tariff: Tariff | None = None) -> Outcome:
@@ -93,7 +93,7 @@ def replay(thread: Thread, policy: Policy, tariff: Tariff | None = None) -> Outc
             read = carried
         else:
             read = carried - call.carried + call.read if kept else call.read
-            if call.miss_cause and (read < fixed or call.read <= fixed):
+            if (call.miss_cause or not call.read) and min(read, call.read) <= fixed:
                 read = min(call.read, fixed)  # what lay before the miss is still there
         if gap_ms is not None and (lasts_ms := lifetime_ms or call.lifetime_ms):
             if gap_ms <= lasts_ms:
@@ -113,8 +113,8 @@ def replay(thread: Thread, policy: Policy, tariff: Tariff | None = None) -> Outc
             if prices:
                 written = cold if writes else 0
                 listed = prices.cost(cold - written, written, carried - cold, note, share)
-            if call.is_counted:
-                restarts.append(call)
+            if call.is_counted and not wakes_fresh:
+                restarts.append((thread.thread_id, call))
             carried, read = fixed + note, 0
 
         context, raw = carried + new, 0 if starts_caching else call.raw

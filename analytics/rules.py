@@ -29,7 +29,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
     min_cause_share: Share = 0.05
     min_saving_usd: Annotated[float, Meta(ge=0, le=10**9)] = 0.5
     min_saving_share: Share = 0.1
-    replay_calls: Positive = 50_000
+    replay_calls: Positive = 100_000
 
     idle_run_turns: Positive = 2
     failing_runs: Positive = 3

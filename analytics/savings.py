@@ -12,11 +12,12 @@ from tailspend.analytics.job_remedies import job_plan
 from tailspend.analytics.job_runs import load_runs
 from tailspend.analytics.overview import Overview, overview
 from tailspend.analytics.price_book import PriceBook
-from tailspend.analytics.remedies import plan
+from tailspend.analytics.remedies import as_alternative, plan
 from tailspend.analytics.rules import Rules, Thresholds
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.threads import Thread, load_threads
 from tailspend.analytics.usage import share
+from tailspend.analytics.what_if import passes_for
 from tailspend.ledger.store import Db, Row
 
 BILLED = (
@@ -49,12 +50,12 @@ def savings(
     saving, replayed = sum(one.saving_usd for one in plans), sum(t.cost_usd for t in threads)
     notes = list(_gaps(picked, cost, replayed)) if is_logged else [BILLED]
     return SavingsReport(
-        **vars(head) | {"notes": [*notes, *[REPLAY_CAVEAT] * bool(remedies), *head.notes]},
+        **vars(replace(head, notes=[*notes, *[REPLAY_CAVEAT] * bool(remedies), *head.notes])),
         headline=_headline(remedies, saving, cost, replayed),
         saving_usd=float(saving),
         saving_share=share(saving, cost),
         replayed_usd=float(replayed),
-        is_bounded=bool(picked) and picked[0]["all_sessions"] > len(picked),
+        is_bounded=any(row["skipped_sessions"] for row in picked),
         count=len(remedies),
         remedies=remedies[offset:][:limit],
     )
@@ -81,11 +82,11 @@ def _plans(
     groups = defaultdict(list)
     for thread in threads:
         groups[targets[thread.session_id]].append(thread)
-    calls = sum(len(thread.calls) for thread in threads)
-    plans = {}
+    partial = {row["project"] for row in picked if row["is_project_partial"]}
+    passes, plans = passes_for(threads, limits), {}
     for target, group in groups.items():
-        budget = 4 * limits.replay_calls * sum(len(thread.calls) for thread in group) // calls
-        plans[target] = plan(group, target, limits, budget)
+        is_whole = target.kind != "project" or target.name not in partial
+        plans[target] = plan(group, target, limits, passes, is_whole)
     for job, runs in load_runs(db, scope, limits):
         target = _job_target(job)
         plans[target] = _better(job_plan(runs, target, limits), plans.get(target, Plan([], 0.0)))
@@ -108,8 +109,7 @@ def _job_target(job: str) -> Target:
 def _better(*plans: Plan) -> Plan:
     """A job's runs and its transcripts show the same spend, so only one of their plans counts."""
     worse, better = sorted(plans, key=lambda one: one.saving_usd)
-    others = [replace(remedy, is_in_total=False) for remedy in worse.remedies]
-    return Plan([*better.remedies, *others], better.saving_usd)
+    return Plan([*better.remedies, *map(as_alternative, worse.remedies)], better.saving_usd)
 
 
 def _headline(remedies: list[Remedy], saving: float, cost: float, replayed: float) -> str:
@@ -124,13 +124,13 @@ def _headline(remedies: list[Remedy], saving: float, cost: float, replayed: floa
 
 def _gaps(picked: list[Row], cost: float, replayed: float) -> Iterator[str]:
     """What the replay did not cover."""
-    skipped = 0.0
-    if picked and (left := picked[0]["all_sessions"] - len(picked)):
-        skipped = float(picked[0]["all_usd"] - sum(row["cost_usd"] for row in picked))
+    skipped = picked[0]["skipped_usd"] if picked else 0
+    if skipped:
         yield (
-            f"Only the {words.count(len(picked), 'dearest session')} were replayed. Gains and "
-            f"losses in the other {left:,} ({words.usd(skipped)}) are not counted; choose a "
-            "shorter period or one project, or raise replay_calls under [thresholds]."
+            f"The replay covers the dearest {words.count(len(picked), 'session')}. It leaves out "
+            f"{picked[0]['skipped_sessions']:,} ({words.usd(skipped)}), and with them any advice "
+            "on their projects' cache lifetime. Choose a shorter period or one project, or raise "
+            "replay_calls under [thresholds]."
         )
     if (coarse := cost - replayed - skipped) >= max(0.01, cost / 100):
         yield (

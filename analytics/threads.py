@@ -1,5 +1,6 @@
 """Sessions' calls as threads: what the causes are read from, and what a replay runs over."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -194,3 +195,7 @@ def _price(call: Call, prices: Prices | None) -> None:
 
 def main_threads(threads: list[Thread]) -> list[Thread]:
     return [thread for thread in threads if not (thread.is_subagent or thread.is_compaction)]
+
+
+def usual_source(threads: list[Thread]) -> str:
+    return Counter(thread.source for thread in threads).most_common(1)[0][0]

@@ -6,26 +6,22 @@ from datetime import datetime
 from tailspend.analytics import words
 from tailspend.analytics.price_book import Tariff
 from tailspend.analytics.replay import LONG_CACHE_S, SHORT_CACHE_S, Outcome, Policy, replay_all
+from tailspend.analytics.rules import Thresholds
 from tailspend.analytics.threads import Thread, main_threads
 from tailspend.ledger.records import from_ms
 
 CAPS = [
     1000 * cap
-    for start, end, step in (
-        (10, 40, 5),
-        (40, 100, 10),
-        (100, 200, 25),
-        (200, 500, 50),
-        (500, 2001, 100),
-    )
-    for cap in range(start, end, step)
+    for caps in (range(10, 40, 5), range(40, 100, 10), range(100, 200, 25), range(200, 1001, 50))
+    for cap in caps
 ]
-FEWEST_CAPS = 4
+FEWEST_PASSES = 5
 
 
 @dataclass(frozen=True)
 class Restart:
-    step: int  # of the call that follows it, within its thread
+    thread_id: str
+    step: int  # of the call that follows it, within that thread
     at: datetime
 
 
@@ -63,27 +59,30 @@ class Bench:
 
     threads: list[Thread]
     cost_usd: float  # may exceed that of the threads, by spend that has no single calls
-    tariffs: dict[str | None, Tariff]  # of the models that policies name
+    tariffs: dict[str, Tariff]  # of the models that policies name
 
     def run(self, policy: Policy) -> Outcome:
-        outcome = replay_all(self.threads, policy, self.tariffs.get(policy.model))
+        outcome = replay_all(self.threads, policy, self.tariffs.get(policy.model or ""))
         change = outcome.cost_usd - sum(thread.cost_usd for thread in self.threads)
         return Outcome(self.cost_usd + round(change, 9), outcome.restarts)
 
     def what_if(self, policy: Policy) -> WhatIf:
         outcome = self.run(policy)
-        calls = sorted(outcome.restarts, key=lambda call: call.at_ms) if policy.cap_tokens else []
+        restarts = [Restart(key, call.step, from_ms(call.at_ms)) for key, call in outcome.restarts]
+        saving = self.cost_usd - outcome.cost_usd
         return WhatIf(
             label=label(policy),
-            text=effect(label(policy), self.cost_usd, self.cost_usd - outcome.cost_usd),
+            text=effect(label(policy), self.cost_usd, saving),
             policy=policy,
             cost_usd=outcome.cost_usd,
-            saving_usd=self.cost_usd - outcome.cost_usd,
-            restarts=[Restart(call.step, from_ms(call.at_ms)) for call in calls],
+            saving_usd=saving,
+            restarts=sorted(restarts, key=lambda restart: restart.at),
         )
 
 
 def effect(subject: str, cost_usd: float, saving_usd: float, scope: str = "") -> str:
+    if not saving_usd:
+        return f"{subject} would have changed nothing."
     return (
         f"{subject} would have cost {words.usd(cost_usd - saving_usd)} "
         f"instead of {words.usd(cost_usd)}{scope}."
@@ -92,13 +91,18 @@ def effect(subject: str, cost_usd: float, saving_usd: float, scope: str = "") ->
 
 def label(policy: Policy) -> str:
     """A policy in a few words."""
+    text = _uncapitalised(policy)
+    return text[0].upper() + text[1:]
+
+
+def _uncapitalised(policy: Policy) -> str:
     names = {SHORT_CACHE_S: "a 5-minute cache", LONG_CACHE_S: "a 1-hour cache", None: ""}
     main, subagent = names[policy.cache_lifetime_s], names[policy.subagent_cache_lifetime_s]
     parts = [
         policy.cap_tokens and f"restarting at {words.tokens(policy.cap_tokens)} tokens",
         main,
-        subagent and subagent != main and f"{subagent} for subagents",
-        policy.skips_idle_wakes and "no idle wake-ups",
+        subagent and f"{subagent} for subagents",
+        policy.skips_idle_wakes and "skipping idle wake-ups",
         policy.fresh_each_wake and "a fresh session for each wake-up",
         policy.fixed_cut_tokens
         and f"{words.tokens(policy.fixed_cut_tokens)} tokens less fixed context",
@@ -106,8 +110,7 @@ def label(policy: Policy) -> str:
         and f"a fixed context of {words.tokens(policy.fixed_limit_tokens)} tokens",
         policy.model and f"running on {policy.model}",
     ]
-    text = ", ".join(part for part in parts if isinstance(part, str) and part) or "no change"
-    return text[0].upper() + text[1:]
+    return " and ".join(part for part in parts if isinstance(part, str) and part) or "no change"
 
 
 def single_changes(bench: Bench, base: Policy, cheaper_model: str | None) -> list[WhatIf]:
@@ -127,39 +130,43 @@ def single_changes(bench: Bench, base: Policy, cheaper_model: str | None) -> lis
     return sorted(tried, key=lambda what_if: what_if.cost_usd)
 
 
-def caps_to_try(threads: list[Thread], base: Policy, budget_calls: int) -> list[int]:
-    """Round caps that would restart some thread: fewer of them where there are many calls."""
+def passes_for(threads: list[Thread], limits: Thresholds) -> int:
+    """How many caps there is time to try on so many calls."""
+    calls = sum(len(thread.calls) for thread in threads)
+    return max(FEWEST_PASSES * limits.replay_calls // max(calls, 1), FEWEST_PASSES)
+
+
+def caps_to_try(threads: list[Thread], base: Policy, passes: int) -> list[int]:
+    """Round caps that would restart some thread, thinned evenly to that many."""
     lowest = min(t.fixed_tokens - base.cut_tokens(t) for t in main_threads(threads) or threads)
     peak = max(thread.peak_tokens for thread in threads)
     caps = [cap for cap in CAPS if lowest + (base.note_tokens or 0) < cap < peak]
-    room = max(budget_calls // sum(len(thread.calls) for thread in threads), FEWEST_CAPS)
-    if len(caps) <= room:
+    if len(caps) <= passes:
         return caps
-    return [caps[round((at + 1) * (len(caps) - 1) / (room + 1))] for at in range(room)]
+    return [caps[(at + 1) * len(caps) // (passes + 1)] for at in range(passes)]
 
 
-def cap_curve(bench: Bench, policy: Policy, budget_calls: int) -> Curve | None:
+def cap_curve(bench: Bench, policy: Policy, passes: int) -> Curve | None:
     """None where the context never grew enough to restart."""
-    caps = {*caps_to_try(bench.threads, policy, budget_calls), policy.cap_tokens or 0} - {0}
-    if not caps:
+    if not (caps := {*caps_to_try(bench.threads, policy, passes), policy.cap_tokens or 0} - {0}):
         return None
     uncapped = bench.run(replace(policy, cap_tokens=None)).cost_usd
     points = [_point(bench, policy, cap) for cap in sorted(caps)]
     lowest = min(reversed(points), key=lambda point: point.cost_usd)
-    if lowest.cost_usd >= uncapped:
-        text = "No context cap would have saved anything: a restart costs more than it spares."
-        return Curve(
-            text=text, uncapped_usd=uncapped, points=points, best=None, loses_at_tokens=None
+    text, best, loses_at = "No cap on the context would have saved anything.", None, None
+    if lowest.cost_usd < uncapped:
+        best = bench.what_if(replace(policy, cap_tokens=lowest.cap_tokens))
+        loses_at = _loses_at(bench, policy, points[: points.index(lowest) + 1], uncapped)
+        text = (
+            f"The best cap is {words.tokens(lowest.cap_tokens)} tokens: with "
+            f"{words.count(lowest.restarts, 'restart')}, it would have cost "
+            f"{words.usd(lowest.cost_usd)} instead of {words.usd(uncapped)}."
         )
-    loses_at = _loses_at(bench, policy, points[: points.index(lowest) + 1], uncapped)
-    text = (
-        f"The best cap is {words.tokens(lowest.cap_tokens)} tokens: "
-        f"{words.count(lowest.restarts, 'restart')} would have made it "
-        f"{words.usd(lowest.cost_usd)} instead of {words.usd(uncapped)}."
-    )
     if loses_at:
         text += f" At {words.tokens(loses_at)} or less, restarting loses money."
-    best = bench.what_if(replace(policy, cap_tokens=lowest.cap_tokens))
+    others = replace(policy, cap_tokens=None)
+    if best and any(map(others.touches, bench.threads)):
+        text += f" Both figures assume {_uncapitalised(others)}."
     return Curve(
         text=text, uncapped_usd=uncapped, points=points, best=best, loses_at_tokens=loses_at
     )

@@ -7,7 +7,7 @@ The same bytes come out every time, and every record carries its own time or has
 
 import argparse
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -206,6 +206,24 @@ def model_switch(team: Team) -> None:
     main.save()
 
 
+def changing_tools(team: Team) -> None:
+    """A tool server keeps reconnecting. Tools come first in a prompt, so all of it misses."""
+    main = agent(team, "design-system", SONNET, 12 * DAY + 11 * HOUR, "developers", base=34_000)
+    for _ in range(9):
+        main.task(3)
+        main.cached = 0
+        main.now += team.rng.uniform(20, 200)
+    main.save()
+
+
+def needless_long_cache(team: Team) -> None:
+    """Short runs that pay for an hour of cache, and end within minutes."""
+    for day in range(1, DAYS, 3):
+        main = agent(team, "code-review", OPUS, day * DAY + 13 * HOUR, "agents", ttl=HOUR)
+        main.task(4)
+        main.save()
+
+
 def everyday(team: Team) -> None:
     """Many short, healthy sessions in working hours."""
     rng = team.rng
@@ -308,7 +326,7 @@ def job(
     *,
     hour: int,
     period: int = DAY,
-    missed: tuple[int, ...] = (),
+    missed: Container[int] = (),
 ) -> None:
     """Its results as `tailspend run` records them."""
     lines = []
@@ -328,6 +346,7 @@ def jobs(team: Team) -> None:
     job(team, "dependency-audit", "payments-api", SONNET, spikes_once, hour=2)
     job(team, "release-notes", "docs-site", SONNET, starts_failing, hour=18)
     job(team, "backup-check", "data-pipeline", HAIKU, steady, hour=5, missed=(19, 20, 21))
+    job(team, "link-check", "docs-site", HAIKU, steady, hour=6, missed=range(23, DAYS))
     job(team, "queue-poller", "data-pipeline", SONNET, mostly_idle, hour=1, period=6 * HOUR)
     job(team, "catalog-sync", "storefront", HAIKU, sometimes_slow, hour=0, period=6 * HOUR)
 
@@ -350,6 +369,12 @@ def chat_gateway(team: Team) -> None:
             cells = (iso(chat.now), chat.session, HAIKU, *counts, 0, "help-chat", user)
             rows.append(",".join(map(str, cells)))
             chat.now += rng.uniform(20, 120)
+    session = team.uuid()  # a home-made agent that never asks for caching
+    for step in range(40):
+        at, counts = START + 19 * DAY + 10 * HOUR + 25 * step, (9000 + 1100 * step, 0, 0, 0, 240)
+        team.bill(at, SONNET, "gateway", counts)
+        cells = (iso(at), session, SONNET, counts[0], 0, 0, counts[4], 0, "contracts", "finance")
+        rows.append(",".join(map(str, cells)))
     team.write("gateway/usage.csv", rows)
 
 
@@ -383,7 +408,8 @@ def console_exports(team: Team) -> None:
 def write(out: Path) -> None:
     team = Team(out)
     sessions = (slow_timer, idle_timer, long_task, fan_out, loop, retry_storm, model_switch)
-    for part in (*sessions, everyday, jobs, chat_gateway, console_exports):
+    tables = (chat_gateway, console_exports)
+    for part in (*sessions, everyday, changing_tools, needless_long_cache, jobs, *tables):
         part(team)
 
 

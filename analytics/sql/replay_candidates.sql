@@ -10,13 +10,31 @@ with sessions as (
     from totals
     where basis = 'logged'
     group by session_id
+),
+
+ranked as (
+    select
+        *,
+        sum(calls) over (order by cost_usd desc, session_id rows unbounded preceding) - calls
+        < {budget} as is_picked
+    from sessions
+    where calls > 0 and cost_usd > 0
+),
+
+skipped as (
+    select project, job is null and not is_scheduled as is_ordinary, count(*) as sessions,
+        sum(cost_usd) as cost_usd
+    from ranked
+    where not is_picked
+    group by project, is_ordinary
 )
 
 select
-    session_id, project, job, is_scheduled, cost_usd,
-    count(*) over () as all_sessions,
-    sum(cost_usd) over () as all_usd
-from sessions
-where calls > 0 and cost_usd > 0
-qualify sum(calls) over (order by cost_usd desc, session_id) - calls < {budget}
+    session_id, project, job, is_scheduled,
+    exists (from skipped where is_ordinary and skipped.project = ranked.project)
+        as is_project_partial,
+    (select coalesce(sum(sessions), 0) from skipped) as skipped_sessions,
+    (select cast(coalesce(sum(cost_usd), 0) as double) from skipped) as skipped_usd
+from ranked
+where is_picked
 order by cost_usd desc, session_id

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import click
@@ -32,18 +33,17 @@ def _tokens(ctx: click.Context, param: click.Parameter, text: str | None) -> int
     return round(float(size[1]) * {"": 1, "k": 1000, "m": 10**6}[size[2]])
 
 
-def _size(flag: str, name: str, text: str) -> Any:
-    return click.option(flag, name, callback=_tokens, metavar="TOKENS", help=text)
+_size = partial(click.option, callback=_tokens, metavar="TOKENS")
 
 
 @click.command("explain")
 @click.argument("prefix", metavar="ID")
-@_size("--cap", "cap_tokens", "Replay with a restart at this context size.")
-@_size("--note", "note_tokens", "The size of the hand-off note at a restart.")
+@_size("--cap", "cap_tokens", help="Replay with a restart at this context size.")
+@_size("--note", "note_tokens", help="The size of the hand-off note at a restart.")
 @click.option("--cache", type=click.Choice(["5m", "1h"], False), help="Replay with this lifetime.")
 @click.option("--skip-idle", "skips_idle_wakes", is_flag=True, help="Replay without idle wake-ups.")
 @click.option("--fresh", "fresh_each_wake", is_flag=True, help="Replay each wake-up afresh.")
-@_size("--trim", "fixed_cut_tokens", "Replay with this much less fixed context.")
+@_size("--trim", "fixed_cut_tokens", help="Replay with this much less fixed context.")
 @click.option("--as-model", metavar="MODEL", help="Replay at this model's prices.")
 @click.option("--tz", metavar="ZONE", help="The time zone in which times are shown.")
 @report_command(scoped=False)
@@ -62,7 +62,8 @@ def command(
     zone = request.scope.tz
     _show_findings(report, zone)
     output.bucket_table(report.session)
-    _show_details(report, SHOWN if request.limit is None else request.limit)
+    if report.session.cost_usd is not None:
+        _show_details(report, SHOWN if request.limit is None else request.limit)
     _show_what_ifs(report, zone)
     output.notes(report.notes)
 
@@ -82,59 +83,65 @@ def _show_findings(report: Explanation, zone: str) -> None:
         _time(session.started_at, zone) + (f", for {words.duration(length)}" if length else ""),
     ]
     output.say(" · ".join(filter(None, facts)), dim=True)
-    click.echo()
+    if report.findings:
+        click.echo()
     for finding in report.findings:
         output.say(finding.text, indent="- ")
-    if report.remedies:
-        show_remedies(report.remedies, names_target=False)
-    if (count := sum(remedy.is_in_total for remedy in report.remedies)) > 1:
-        but = ", without the alternatives," if count < len(report.remedies) else ""
-        output.say(
-            f"Together{but} they would have saved {words.usd(report.saving_usd)}.", bold=True
-        )
-    elif report.what_ifs and not report.remedies:
+    show_remedies(report.remedies, names_target=False)
+    if report.what_ifs and not report.remedies:
         click.echo()
         output.say("No change would have saved enough to advise.", bold=True)
 
 
-def _table(title: str, figures: Sequence[str], rows: list[list[str]]) -> None:
+def _table(caption: str, titles: Sequence[str], rows: list[list[str]]) -> None:
     if rows:
-        output.table([Column(title, True), *map(Column, figures)], rows)
+        output.say(caption)
+        output.table([Column(titles[0], True), *map(Column, titles[1:])], rows)
 
 
 def _show_details(report: Explanation, limit: int) -> None:
-    misses = [
+    _table(
+        "Misses of the cache, and what they cost beyond reading it:",
+        ("Cause", "Calls", "Tokens", "Cost"),
         [
-            m.cause.replace("_", " ").capitalize(),
-            f"{m.calls:,}",
-            words.tokens(m.tokens),
-            words.usd(m.cost_usd),
-        ]
-        for m in report.misses
-    ]
-    _table("Cache misses", ("Calls", "Tokens", "Extra cost"), misses)
-    tools = [
+            [
+                miss.cause.replace("_", " ").capitalize(),
+                f"{miss.calls:,}",
+                words.tokens(miss.tokens),
+                words.usd(miss.cost_usd),
+            ]
+            for miss in report.misses
+        ],
+    )
+    _table(
+        "What tools added to the context, and what later calls paid to resend it:",
+        ("Tool", "Uses", "Added", "Resent", "Cost"),
         [
-            t.tool,
-            f"{t.uses:,}",
-            *map(words.tokens, (t.added_tokens, t.carried_tokens)),
-            words.usd(t.cost_usd),
-        ]
-        for t in report.tools[:limit]
-    ]
-    _table("Tool results", ("Uses", "Added", "Resent", "Cost"), tools)
-    subagents = [
+            [
+                tool.tool,
+                f"{tool.uses:,}",
+                words.tokens(tool.added_tokens),
+                words.tokens(tool.carried_tokens),
+                words.usd(tool.cost_usd),
+            ]
+            for tool in report.tools[:limit]
+        ],
+    )
+    count = len(report.subagents)
+    _table(
+        f"The dearest {limit} of {count:,} subagents:" if limit < count else "Its subagents:",
+        ("Subagent", "Model", "Calls", "Cost", "Share"),
         [
-            s.thread_id,
-            s.model or words.UNKNOWN,
-            f"{s.calls:,}",
-            words.usd(s.cost_usd),
-            words.percent(s.share),
-        ]
-        for s in report.subagents[:limit]
-    ]
-    title = f"Subagents ({len(report.subagents):,})"
-    _table(title, ("Model", "Calls", "Cost", "Share"), subagents)
+            [
+                one.thread_id,
+                one.model or words.UNKNOWN,
+                f"{one.calls:,}",
+                words.usd(one.cost_usd),
+                words.percent(one.share),
+            ]
+            for one in report.subagents[:limit]
+        ],
+    )
 
 
 def _change(cost_usd: float, before_usd: float) -> list[str]:
@@ -145,11 +152,13 @@ def _change(cost_usd: float, before_usd: float) -> list[str]:
 def _show_what_ifs(report: Explanation, zone: str) -> None:
     cost, curve, chosen = report.session.cost_usd or 0, report.curve, report.chosen
     rows = [[one.label, *_change(one.cost_usd, cost)] for one in report.what_ifs]
-    _table("What if", ("Cost", "Change"), rows)
-    if curve:
-        output.say(curve.text + _restarts(curve.best, zone))
+    _table("The session replayed with one change at a time:", ("What if", "Cost", "Change"), rows)
+    if curve and curve.best:
+        caption = curve.text + _restarts(curve.best, zone)
+        _table(caption, ("Cap", "Restarts", "Cost", "Change"), _curve_rows(curve))
+    elif curve:
+        output.say(curve.text)
         click.echo()
-        _table("Cap", ("Restarts", "Cost", "Change"), _curve_rows(curve) if curve.best else [])
     if chosen:
         output.say(chosen.text + _restarts(chosen, zone), bold=True)
         click.echo()
@@ -158,9 +167,12 @@ def _show_what_ifs(report: Explanation, zone: str) -> None:
 def _restarts(what_if: WhatIf | None, zone: str) -> str:
     if not (what_if and what_if.restarts):
         return ""
-    first = ", ".join(f"{one.step:,} ({_time(one.at, zone)})" for one in what_if.restarts[:3])
+    first = [
+        f"{one.step:,}{f' of {one.thread_id}' if one.thread_id else ''} ({_time(one.at, zone)})"
+        for one in what_if.restarts[:3]
+    ]
     rest = f" and {len(what_if.restarts) - 3:,} more" if what_if.restarts[3:] else ""
-    return f" Restart before call {first}{rest}."
+    return f" The restarts would come before call{'s' * (len(first) > 1)} {', '.join(first)}{rest}."
 
 
 def _curve_rows(curve: Curve) -> list[list[str]]:

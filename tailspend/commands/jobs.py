@@ -9,8 +9,8 @@ from tailspend.terminal.advice import this_minute
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, more, report_command
 
-FIGURES = ("Runs", "Every", "Cost", "A run", "Trend", "Last OK")
-LEGEND = "A run is the median. Trend is the last third's cost per run against the first third's."
+FIGURES = ("Runs", "Every", "Cost", "Median", "Trend", "Last OK")
+LEGEND = "Trend sets the last third of the runs against the first, without spikes."
 
 
 @click.command("jobs")

@@ -7,8 +7,8 @@ from tailspend.terminal import output
 from tailspend.terminal.advice import show_remedies
 from tailspend.terminal.reporting import Request, more, report_command
 
-SHOWN = 8  # each takes a paragraph
-OVERLAP = "Each saving is that of one change alone. The total replays them together."
+SHOWN = 12  # each takes a paragraph
+OVERLAP = "The total replays each target's changes together, so no saving counts twice."
 
 
 @click.command("savings")
@@ -27,5 +27,6 @@ def command(request: Request) -> None:
         return
     output.say(report.headline, bold=True)
     show_remedies(report.remedies, names_target=True)
+    click.echo()
     overlap = [OVERLAP] if report.count > 1 else []
     output.notes([*more(len(report.remedies), report.count), *overlap, *report.notes])

@@ -1,5 +1,6 @@
 """Showing remedies, as `explain` and `savings` both do."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 
 import click
@@ -15,13 +16,25 @@ def this_minute() -> datetime:
 
 
 def show_remedies(remedies: list[Remedy], names_target: bool) -> None:
-    for number, remedy in enumerate(remedies, 1):
-        lead = f"{number}. "
-        where = f"{remedy.target.label}: " if names_target else ""
-        aside = "" if remedy.is_in_total else " (an alternative)"
+    """Each target's best remedy in full, and under it the others in brief."""
+    groups = defaultdict(list)
+    for remedy in remedies:
+        groups[remedy.target.kind, remedy.target.name].append(remedy)
+    for number, (best, *others) in enumerate(groups.values(), 1):
+        lead, where = (f"{number}. ", f"{best.target.label}: ") if names_target else ("", "")
+        margin = " " * len(lead)
         click.echo()
-        title = f"{where}{remedy.title}, to save {words.usd(remedy.saving_usd)}{aside}"
+        title = f"{where}{best.title}, to save {words.usd(best.saving_usd)}"
         output.say(title, bold=True, indent=lead)
-        output.say(f"{remedy.evidence} {remedy.effect}", indent=" " * len(lead))
-        output.say(remedy.change, indent=" " * len(lead) + "→ ")
-    click.echo()
+        output.say(f"{best.evidence} {best.effect}", indent=margin)
+        output.say(best.change, indent=f"{margin}→ ")
+        for remedy in sorted(others, key=lambda remedy: not remedy.is_in_total):
+            output.say(_briefly(remedy), indent=margin)
+            output.say(remedy.change, indent=f"{margin}→ ")
+
+
+def _briefly(remedy: Remedy) -> str:
+    title, alone = remedy.title[0].lower() + remedy.title[1:], words.usd(remedy.saving_usd)
+    if remedy.is_in_total:
+        return f"Also {title}, to save {words.usd(remedy.added_usd)} more ({alone} by itself)."
+    return f"Or {title}, to save {alone}."

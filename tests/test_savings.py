@@ -1,0 +1,122 @@
+from pytest import approx
+
+from tests.agents import Agent, Turn, chat_script, steady_growth, timer_script
+from tests.logs import at, result, usage
+
+HOUR = 3600
+
+
+def kinds(report):
+    return [remedy["kind"] for remedy in report["remedies"]]
+
+
+def test_the_total_is_that_of_an_agent_which_makes_all_the_changes(app):
+    script = timer_script(1, 600, wakes=150, idle_share=0.8)
+    real = Agent().run(script)
+    app.drop("s.jsonl", *real.lines)
+    report = app.json("savings")
+    savings = [remedy["saving_usd"] for remedy in report["remedies"]]
+    assert savings == sorted(savings, reverse=True)
+    assert sum(savings) > real.cost > report["saving_usd"]
+
+    setup = {}
+    for remedy in (one for one in report["remedies"] if one["is_in_total"]):
+        cap = remedy["title"].removeprefix("Restart at ").removesuffix("k tokens")
+        setup |= {
+            "long_cache": {"lifetime": HOUR},
+            "skip_idle_wakes": {"skips_idle": True},
+            "restart": {"cap": cap.isdigit() and 1000 * int(cap)},
+        }[remedy["kind"]]
+    assert len(setup) > 1
+    assert report["saving_usd"] == approx(real.cost - Agent(**setup).run(script).cost, rel=0.002)
+    assert report["saving_usd"] == approx(sum(one["added_usd"] for one in report["remedies"]))
+
+
+def test_healthy_sessions_get_no_advice(app):
+    for number in range(8):
+        app.drop(f"{number}.jsonl", *steady_growth(25, session=f"s{number}"))
+    report = app.json("savings")
+    assert report["totals"]["cost_usd"] > 5
+    assert (report["remedies"], report["saving_usd"]) == ([], 0)
+
+
+def paused(app):
+    """One session that a 1-hour cache would help."""
+    script = [Turn(n * 600 + n * n * 50, 50, [(200, 100)], 300) for n in range(8)]
+    app.drop("paused.jsonl", *Agent(session="paused", fixed=45_000).run(script).lines)
+
+
+def test_a_projects_losses_count_against_its_gains(app):
+    paused(app)
+    (remedy,) = app.json("savings")["remedies"]
+    assert (remedy["kind"], remedy["target"]["name"]) == ("long_cache", "/srv/agent")
+    assert '"promptCacheTtl": "1h"' in remedy["change"]
+    for number in range(12):
+        app.drop(f"{number}.jsonl", *steady_growth(10, session=f"s{number}"))
+    assert kinds(app.json("savings")) == []
+
+
+def test_a_bounded_replay_says_so_and_does_not_judge_a_project_by_its_dearest(app):
+    paused(app)
+    app.drop("other.jsonl", *steady_growth(10))
+    app.configure("[thresholds]\nreplay_calls = 10")
+    report = app.json("savings")
+    assert (report["is_bounded"], kinds(report)) == (True, [])
+    assert report["replayed_usd"] == approx(app.sessions()["paused"]["cost_usd"])
+    # 38,000 tokens written, 9 times 28,000 read and 3,000 of output.
+    assert "It leaves out 1 ($0.26)" in report["notes"][0]
+
+
+def test_a_period_counts_only_its_own_calls(app):
+    script = timer_script(2, 1800, wakes=60, idle_share=0.9)  # from noon to the next evening
+    app.drop("s.jsonl", *Agent().run(script).lines)
+    periods = [(), ("--until", "2026-10-05"), ("--since", "2026-10-06")]
+    whole, *days = (
+        next(r for r in app.json("savings", *days)["remedies"] if r["kind"] == "long_cache")
+        for days in periods
+    )
+    for figure in ("saving_usd", "cost_usd"):
+        assert whole[figure] == approx(sum(day[figure] for day in days))
+
+
+def test_a_long_cache_that_no_pause_needs_is_advised_against(app):
+    script = [Turn(0, 50, [(200, 6000)] * 4, 300)]
+    for number in range(8):
+        app.drop(f"{number}.jsonl", *Agent(f"s{number}", lifetime=HOUR).run(script).lines)
+    (remedy,) = app.json("savings")["remedies"]
+    each = Agent(lifetime=HOUR).run(script).cost - Agent().run(script).cost
+    assert (remedy["kind"], remedy["saving_usd"]) == ("short_cache", approx(8 * each))
+
+
+def test_a_large_fixed_context_is_advised_against(app):
+    script = chat_script(3, turns=5)
+    app.drop("s.jsonl", *(real := Agent(fixed=120_000).run(script)).lines)
+    remedy = next(r for r in app.json("savings")["remedies"] if r["kind"].startswith("smaller"))
+    lean = Agent(fixed=50_000 - script[0].prompt).run(script)
+    assert remedy["saving_usd"] == approx(real.cost - lean.cost)
+
+
+def test_a_job_with_results_and_transcripts_is_not_saved_twice(app):
+    for number in range(12):
+        agent = Agent(f"s{number}", fixed=45_000, lifetime=HOUR).run(
+            [Turn(number * HOUR, 9, [], 9)]
+        )
+        used = agent.lines[0]["message"]["usage"]
+        run = result(number, agent.cost, used, session=agent.session, num_turns=1)
+        app.drop(f"{number}.jsonl", *agent.lines)
+        app.drop(f"poll/{number}.json", run | {"timestamp": at(number * HOUR + 5)})
+    report = app.json("savings")
+    assert kinds(report) == ["skip_idle_runs", "short_cache"]
+    assert report["saving_usd"] == approx(report["totals"]["cost_usd"])
+
+
+def test_coarse_data_names_the_file_that_would_allow_a_replay(app):
+    app.drop("run.json", result("r", 30.0, usage(10, 1000, 9000, 500)))
+    text = " ".join(app.run("savings").stdout.split())
+    assert "$30.00 has no single calls" in text
+    assert "~/.claude/projects" in text
+
+
+def test_an_empty_ledger_says_what_to_do(app):
+    assert "No spend yet" in app.run("savings").stdout
+    assert app.json("savings")["remedies"] == []
