@@ -6,12 +6,11 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from tailspend.limits import hook
+from tailspend.limits import catch_up, hook
 from tailspend.limits.stops import stops
 from tailspend.limits.store import state_path
 from tests.conftest import encoded
@@ -100,6 +99,11 @@ def test_a_named_limit_holds_only_that_one(app, new):
     assert new("s1", "/srv/api").run() == 2
     assert new("s2", "/home/api").run() == 0
     assert new("s3", "/srv/my-api").run(3) == 3
+
+
+def test_a_project_can_be_named_from_the_home_folder(app, new):
+    limit(app, 'scope = "project"; name = "~/api/"; per = "total"; max_calls = 2')
+    assert new(cwd=str(Path.home() / "api")).run() == 2
 
 
 def test_a_model_limit_counts_and_stops_only_that_model(app, new):
@@ -331,20 +335,16 @@ def test_the_state_file_holds_no_text(app, new):
     assert b"SECRET".hex().upper() not in dump
 
 
-def today(app, folder, name):
-    since_start = datetime.now(UTC).replace(hour=0, minute=0, second=0) - START
-    return Session(app, folder, name, seconds=int(since_start.total_seconds()))
-
-
-def test_spend_that_no_load_and_no_hook_has_seen_still_counts(app, tmp_path):
-    today(app, Path.home() / ".claude/projects/-srv-agent", "earlier").call(2)
+def test_spend_that_no_load_and_no_hook_has_seen_still_counts(app, tmp_path, monkeypatch):
+    monkeypatch.setattr(catch_up, "FIRST_WAIT_SECONDS", 120)
+    Session(app, Path.home() / ".claude/projects/-srv-agent", "earlier").call(2)
     limit(app, 'scope = "all"; per = "total"; max_calls = 2')
-    assert "2 of 2 calls" in today(app, tmp_path, "s1").prompt()
+    assert "2 of 2 calls" in Session(app, tmp_path, "s1").prompt()
 
 
 def test_the_hook_needs_no_slow_library_and_does_not_wait_for_the_ledger(app, tmp_path):
     limit(app, 'scope = "all"; per = "total"; max_calls = 2')
-    session = today(app, app.inbox, "s1")
+    session = Session(app, app.inbox, "s1")
     session.call()
     with app.workspace().caught_up():
         session.call()

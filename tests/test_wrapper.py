@@ -1,6 +1,7 @@
 """`tailspend run`, around a script that plays back a stream as the client would print it."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -107,6 +108,14 @@ def test_any_other_command_is_passed_through_untouched(app):
     done = subprocess.run([*RUN, "sh", "-c", script, "-", "-p"], input=b"in\n", capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (7, b"in\n\xffnightly -p", b"oops\n")
     assert outcomes(app) == [("nightly", "error_no_result", True)]
+
+
+def test_a_daemon_that_holds_the_output_open_does_not_hold_the_run(tmp_path):
+    os.mkfifo(gate := tmp_path / "fifo")
+    script = f"cat {gate} 2>/dev/null & echo started"
+    done = subprocess.run([*RUN, "sh", "-c", script], capture_output=True, timeout=60)
+    gate.write_text("")  # it is still there to read this, and then ends
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"started\n", b"")
 
 
 def test_a_missing_command_is_a_failed_run(app):

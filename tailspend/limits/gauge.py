@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import NamedTuple
 
 from tailspend.analytics import words
@@ -69,6 +70,7 @@ class Gauge:
         if scope == "model":
             return undated(wanted.lower().removesuffix("[1m]")) in name
         if scope == "project":
+            wanted = str(Path.home()) + wanted[1:] if wanted.startswith("~/") else wanted
             path, part = (text.replace("\\", "/").rstrip("/") for text in (name, wanted))
             return path == part or path.endswith(f"/{part}")
         return name.startswith(wanted) if scope == "session" else name == wanted
