@@ -126,7 +126,7 @@ def reason_for(pair: Pair, steady_ratio: Decimal | None) -> Reason:
     row, gap = pair.row, pair.gap_tokens or pair.gap_usd or 0
     fits: dict[Reason, object] = {
         "no_bill": not row["is_covered"],
-        "plan": row["notional_usd"] and not row["billed_usd"],
+        "plan": row["is_in_plan"] and not row["billed_usd"],
         "no_logs": not row["has_logs"],
         "unpriced": row["unpriced_tokens"],
         "match": pair.is_billed_at(Decimal(1)) and (pair.tokens_agree or not pair.gap_tokens),

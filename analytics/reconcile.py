@@ -228,11 +228,14 @@ def _notes(pairs: list[Pair], ratios: dict[str, Decimal]) -> list[str]:
 
 def _unnamed(db: Engine, scope: Scope, narrowing: dict[str, list[str]]) -> list[str]:
     """Say how much of the bill a narrowing drops only because its export has no such column."""
-    notes, billed = [], replace(scope, project=None).totals("billed")
-    for kind in (kind for kind, names in narrowing.items() if names):
-        query = f"select sum(cost_usd) as usd from totals where {NARROWED_BY[kind]} is null"
-        if usd := db.rows(f"{query} and {billed}", **scope.params)[0]["usd"]:
-            notes.append(
-                f"{words.usd(float(usd))} of the bill names no {kind[:-1]}, and is left out."
-            )
+    unnamed = {
+        kind[:-1]: f"{NARROWED_BY[kind]} is null" for kind, names in narrowing.items() if names
+    }
+    if scope.model:
+        unnamed["model"] = "model = 'unknown'"
+    notes, billed = [], replace(scope, project=None, model=None).totals("billed")
+    for kind, condition in unnamed.items():
+        query = f"select sum(cost_usd) as usd from totals where {condition} and {billed}"
+        if usd := db.rows(query)[0]["usd"]:
+            notes.append(f"{words.usd(float(usd))} of the bill names no {kind}, and is left out.")
     return notes

@@ -17,7 +17,7 @@ def counts(cells: pl.Series) -> pl.Series:
     """Whole numbers, perhaps with thousands separators or a fraction of zero."""
     numbers = cells.cast(pl.Int64, strict=False)
     if numbers.null_count() > cells.null_count():
-        text = pl.first().str.replace_all(SPACES, "").replace("-", "0")
+        text = pl.first().str.normalize("NFKC").str.replace_all(SPACES, "").replace("-", "0")
         # Beside 12345.000, the cell 1.000 is one; otherwise it is a thousand.
         is_padded = text.str.contains(r"^(?:\d{4,}|0)[.,]000$").any()
         ungrouped = text.str.replace(r"[.,](?:0{1,2}|0{4,})$", "").str.replace_all("[.,]", "")
@@ -38,8 +38,9 @@ def money(cells: pl.Series, mark: str | None, separator: str) -> pl.Series:
     """Amounts, perhaps with a currency sign. `mark` is the decimal mark, if the user set it."""
     text = cells
     if cells.str.contains(r"[^\d.eE-]").any():
-        text = text.str.replace_all(f"{SPACES}|{CURRENCY}", "").str.replace(r"^\((.*)\)$", "-$1")
-        text = text.str.replace("−", "-")
+        text = text.str.normalize("NFKC").str.replace_all(f"{SPACES}|{CURRENCY}", "")
+        text = text.str.replace(r"^\((.*)\)$", "-$1").str.replace("−", "-")
+    text = text.replace("-", "0")  # the accounting format's zero
     # A column that shows its own decimal mark outranks the setting, which is for all files.
     mark = _shown_mark(text) or mark or _likely_mark(text, separator)
     group = "," if mark == "." else r"\."

@@ -1,23 +1,34 @@
 """Finding the header and the cells of a table, in CSV as people save it or in JSON rows."""
 
+import codecs
 import csv
 import io
 import re
+import shutil
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-import charset_normalizer
+import chardet
 import msgspec
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
 from tailspend.ingest.formats.table_formats import TABLE_FORMATS
-from tailspend.ingest.options import MAX_COLUMNS, MAX_ROW_BYTES, MIB, ReadOptions, Refusal
+from tailspend.ingest.options import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    MAX_ROW_BYTES,
+    MIB,
+    ReadOptions,
+    Refusal,
+)
 from tailspend.ingest.table import Table, TableFormat, column_name
 
-ENCODINGS = ["utf_8", "cp1252", "cp932"]
+ENCODINGS = ["utf-8", "cp1252", "cp932"]
+NOT_ASCII = re.compile(rb"[\x80-\xff][^,;\t\n]{0,80}")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 50
 LINES = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
@@ -37,14 +48,14 @@ def format_of(names: list[str], options: ReadOptions) -> TableFormat | None:
 
 
 def as_utf8(data: bytes) -> bytes:
-    """Decoded a block at a time, as Python's text can take four times the room."""
-    source, target = io.BytesIO(data), io.BytesIO()
-    while block := source.read(8 * MIB) + source.readline():
-        guess = charset_normalizer.from_bytes(block, cp_isolation=ENCODINGS, threshold=1).best()
-        if guess is None:
-            return b""
-        target.write(guess.output())
-    return target.getvalue()
+    if data.isascii():
+        return data
+    # Only the few names that are not ASCII show the encoding, and digits would drown them.
+    names = b" ".join(name[0] for name in islice(NOT_ASCII.finditer(data), 1000))
+    encoding = chardet.detect(names, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    utf8 = io.BytesIO()
+    shutil.copyfileobj(codecs.EncodedFile(io.BytesIO(data), "utf-8", encoding, "replace"), utf8)
+    return utf8.getvalue()
 
 
 def find_header(data: bytes, options: ReadOptions) -> Header | None:
@@ -61,14 +72,24 @@ def find_header(data: bytes, options: ReadOptions) -> Header | None:
 
 
 def csv_table(data: bytes, header: Header, options: ReadOptions) -> Table:
+    breaks = data.count(b"\n", header.end, -1)
+    _check_size(max(breaks, data.count(b"\r")), len(header.names))
     cells, ragged = _parsed(data, header)
     cells, is_too_wide = _with_ragged(cells, ragged, header.separator)
     lines = pl.int_range(len(cells), eager=True) + header.line + 1
-    if data.count(b"\n", header.end, -1) >= len(cells) > 0:
+    if breaks >= len(cells) > 0:
         lines += _lines_moved(cells, lines, header.separator)
     table = Table(cells, lines, header.separator, options)
     table.reject(is_too_wide, "it has more cells than the header")
     return table
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise Refusal(
+            f"the table is larger than the limit of {MAX_ROWS:,} lines, {MAX_COLUMNS:,} columns "
+            f"or {MAX_CELLS:,} cells. Split it."
+        )
 
 
 def _parsed(data: bytes, header: Header) -> tuple[pa.Table, dict[int, str]]:
@@ -111,8 +132,6 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _unique(names: list[str]) -> list[str]:
-    if len(names) > MAX_COLUMNS:
-        raise Refusal(f"it has more than the limit of {MAX_COLUMNS:,} columns.")
     if twice := [name for name in names if "token" in name and names.count(name) > 1]:
         raise Refusal(f'it has two "{twice[0]}" columns. Remove one.')
     return [name if name and name not in names[:at] else f"#{at}" for at, name in enumerate(names)]
@@ -176,8 +195,7 @@ class JsonRows:
         for row in _rows_of(record):
             cells = dict(_kept(row, self.format.keeps) if self.format.keeps else _flat(row))
             self._names.update(cells)
-            if len(self._names) > MAX_COLUMNS:
-                raise Refusal(f"its rows have more than the limit of {MAX_COLUMNS:,} fields.")
+            _check_size(len(self._lines), len(self._names))
             self._rows.append(cells)
             self._lines.append(line)
             if len(self._rows) == PACKED_ROWS:

@@ -49,12 +49,12 @@ def _skip_dated_totals(table: Table, records: pl.DataFrame) -> None:
 
 
 def _excuse_furniture(table: Table, undated: pl.Series) -> None:
-    """Blank rows, totals and repeats of the header have no time, and are no fault."""
+    """Blank rows, rules, comments, totals and repeated headers have no time, and are no fault."""
     if undated.is_empty() or not table.columns:
         return
     rows = pl.DataFrame(table.cells.take(undated.to_arrow())).fill_null("")
     cell = pl.all().str.strip_chars()
-    is_blank = pl.all_horizontal(cell == "")
+    is_blank = ~pl.any_horizontal(cell.str.contains(r"\w")) | pl.first().str.contains("^(?:# |```)")
     is_total = pl.any_horizontal(cell.str.contains(rf"(?i)^\W*{TOTAL}(?:\W|$)|\s{TOTAL}\W*$"))
     is_wordy = ~is_blank & ~pl.any_horizontal(cell.str.contains(r"^\d"))
     headers = rows.with_columns(undated.alias("#row")).filter(rows.select(is_wordy).to_series())

@@ -3,15 +3,23 @@
 import codecs
 import io
 import json
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from typing import IO, Any, NamedTuple
 
-from tailspend.ingest.options import MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO, MIB, Refusal
+from tailspend.ingest.options import (
+    MAX_SHEET_CELLS,
+    MAX_UNPACKED_BYTES,
+    MAX_UNPACKED_RATIO,
+    MIB,
+    Refusal,
+)
 
 GZIP, ZSTD, ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04"
+CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,7})""")  # as a workbook's XML places one
 
 
 class Member(NamedTuple):
@@ -19,6 +27,7 @@ class Member(NamedTuple):
 
     name: str
     open: Callable[[], "io.BufferedReader[Any]"]
+    is_sheet: bool = False
 
 
 class Allowance:
@@ -66,6 +75,9 @@ def members(file: "io.BufferedReader[Any]", size: int) -> Iterator[Member]:
         archive = zipfile.ZipFile(file)
     Allowance(size).spend(sum(entry.file_size for entry in archive.infolist()))
     if "xl/workbook.xml" in archive.namelist():
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                _check_extent(partial(archive.open, name))
         yield from _sheets(file)
         return
     shared = Allowance(size)
@@ -106,6 +118,22 @@ def _unwrapped(stream: "io.BufferedReader[Any]", allowance: Allowance) -> "io.Bu
     )
 
 
+def _check_extent(opener: Callable[[], IO[bytes]]) -> None:
+    """A sheet is loaded as a full grid, however few of its cells hold anything."""
+    columns, rows = {b""}, 0
+    with _refusing_damage(), opener() as sheet:
+        while block := sheet.read(MIB):
+            if cells := CELL.findall(block):
+                columns.update(column for column, _ in cells)
+                rows = max(rows, int(cells[-1][1]))
+    width = max(reduce(lambda at, letter: at * 26 + letter - 64, name, 0) for name in columns)
+    if width * rows > MAX_SHEET_CELLS:
+        raise Refusal(
+            f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells. Delete any stray "
+            "cell far from the table, or save it as CSV."
+        )
+
+
 def _sheets(file: IO[bytes]) -> Iterator[Member]:
     """Each sheet that holds anything, as CSV."""
     import fastexcel
@@ -119,7 +147,8 @@ def _sheets(file: IO[bytes]) -> Iterator[Member]:
         }
     for name, cells in sheets.items():
         if cells.height:
-            yield Member(name, partial(_buffered, cells.write_csv(include_header=False).encode()))
+            text = cells.write_csv(include_header=False).encode()
+            yield Member(name, partial(_buffered, text), is_sheet=True)
 
 
 def _buffered(data: bytes) -> "io.BufferedReader[Any]":

@@ -60,8 +60,12 @@ paired as (
         sum(case when basis = 'logged' then cost_usd end) as logged_usd,
         sum(case when basis = 'billed' then cost_usd end) as billed_usd,
         coalesce(sum(case when basis = 'billed' then estimated_usd end), 0) as estimated_usd,
-        coalesce(sum(notional_usd), 0) as notional_usd,
-        sum(unpriced_tokens) as unpriced_tokens
+        count(notional_usd) > 0 as is_in_plan,
+        -- Both sides show the same tokens, so they do not add.
+        greatest(
+            sum(case when basis = 'logged' then unpriced_tokens else 0 end),
+            sum(case when basis = 'billed' then unpriced_tokens else 0 end)
+        ) as unpriced_tokens
     from named
     group by day, provider, model
 ),

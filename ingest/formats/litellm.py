@@ -2,11 +2,13 @@
 
 import polars as pl
 
-from tailspend.ingest.table import Fields, Table, TableFormat, call_ids, marked_by
+from tailspend.ingest.options import ReadOptions
+from tailspend.ingest.table import Fields, Table, TableFormat, call_ids
 from tailspend.ledger.records import MAX_COUNT, NO_SESSION, Call, Priority
 
+START = ("start_time", "starttime")
 COLUMNS = (
-    *("request_id", "start_time", "session_id", "model", "custom_llm_provider", "api_key", "user"),
+    *("request_id", *START, "session_id", "model", "custom_llm_provider", "api_key", "user"),
     *("team_id", "prompt_tokens", "completion_tokens", "spend", "cache_hit", "metadata"),
 )
 # Those who bill for another maker's models.
@@ -15,10 +17,14 @@ RESELLERS = {"azure": "azure", "bedrock": "aws", "openrouter": "openrouter", "ve
 COLON = r"""\\?["']\s*:\s*"""
 
 
+def _recognises(header: set[str], _: ReadOptions) -> bool:
+    return header >= {"request_id", "spend"} and not header.isdisjoint(START)
+
+
 def _read(table: Table) -> Fields:
     metadata, session = table.text("metadata"), table.text("session_id")
     inputs = _inputs(table, metadata)
-    at_ms, output = table.time("start_time"), table.count("completion_tokens")
+    at_ms, output = table.time(*START), table.count("completion_tokens")
     spend, named = table.money("spend"), session.fill_null(NO_SESSION)
     # No provider was called for an answer from LiteLLM's own cache, nor paid for a failure.
     table.skip(table.text("cache_hit").str.contains("(?i)^t"))
@@ -62,7 +68,7 @@ def _inputs(table: Table, metadata: pl.Series) -> list[pl.Series]:
 
 def _count(metadata: pl.Series, keys: str) -> pl.Series:
     """The largest under these keys: versions put a count in different places, or in several."""
-    found = metadata.str.extract_all(rf"""["'](?:{keys}){COLON}\d+""")
+    found = metadata.str.extract_all(rf"""["'](?:{keys}){COLON}"?\d+""")
     counts = found.list.eval(pl.element().str.extract(r"(\d+)$").cast(pl.Int64, strict=False))
     return counts.list.max().clip(0, MAX_COUNT)
 
@@ -72,6 +78,4 @@ def _name(metadata: pl.Series, key: str) -> pl.Series:
     return quoted.str.json_path_match("$").fill_null(quoted.str.strip_chars("\"'"))
 
 
-SPEND_LOGS = TableFormat(
-    "LiteLLM spend logs", Call, marked_by("request_id", "spend", "start_time"), _read, keeps=COLUMNS
-)
+SPEND_LOGS = TableFormat("LiteLLM spend logs", Call, _recognises, _read, keeps=COLUMNS)

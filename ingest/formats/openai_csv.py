@@ -44,8 +44,8 @@ def _usage(table: Table) -> Fields:
 
 
 def _cost(table: Table) -> Fields:
-    table.skip(table.text("amount_value").is_null())
     currency = table.text("amount_currency").str.to_lowercase()
+    table.skip(table.text("amount_value").is_null() & currency.is_null())
     table.reject(currency != "usd", '"amount_currency" is not usd')
     items = table.text("line_item")
     meanings = {item: line_item(item) for item in items.drop_nulls().unique()}
@@ -62,7 +62,7 @@ def _cost(table: Table) -> Fields:
         "has_tokens": False,
         "model_id": model,
         "bucket": bucket,
-        "stated_usd": table.money("amount_value"),
+        "stated_usd": table.money("amount_value", required=True),
     }
 
 

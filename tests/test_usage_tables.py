@@ -1,0 +1,168 @@
+"""Tables of logged calls: anyone's plain usage file, and LiteLLM's spend logs."""
+
+import json
+
+import pytest
+
+from tests.logs import PLAIN_HEADER, SONNET, assistant, at, long_id, plain_row, usage
+from tests.tables import LITELLM, litellm
+
+BUCKETS = ("input", "cache_write", "cache_read", "output")
+
+
+def counts(app):
+    totals = app.totals()
+    return tuple(totals[f"{bucket}_tokens"] for bucket in BUCKETS)
+
+
+def one_call(app, columns, cells):
+    app.drop("a.csv", f"timestamp,session_id,model,{columns}\n{at()},s1,{SONNET},{cells}\n")
+
+
+def test_identical_rows_of_one_file_all_count_and_overlapping_files_count_once(app):
+    app.drop("a.csv", PLAIN_HEADER, plain_row(0), plain_row(0), plain_row(1))
+    resaved = plain_row(0).replace(at(), "2026-10-05 12:00").replace(",10,", ",10.0,")
+    app.drop("b.csv", PLAIN_HEADER.upper(), resaved, plain_row(1), plain_row(2))
+    assert app.totals()["calls"] == 4
+
+
+def test_rows_with_one_request_id_are_one_call(app):
+    def row(seconds, output, request):
+        return plain_row(seconds, counts=(10, 0, 0, output, request))
+
+    header = PLAIN_HEADER.strip() + ",request_id\n"
+    request = long_id("req", 1)
+    app.drop("a.csv", header, row(0, 5, request), row(1, 7, request), row(2, 1, ""), row(2, 1, ""))
+    assert (app.totals()["calls"], app.totals()["output_tokens"]) == (3, 7 + 1 + 1)
+
+
+def test_a_table_edited_in_place_replaces_its_rows_for_the_sessions_and_span_it_covers(app):
+    app.drop("a.csv", PLAIN_HEADER, *map(plain_row, (0, 10, 20, 30)), plain_row(20, "other"))
+    assert app.totals()["calls"] == 5
+    app.drop("a.csv", PLAIN_HEADER, plain_row(10, counts=(99, 0, 0, 5)), plain_row(30))
+    sessions = app.sessions()
+    assert (sessions["s1"]["input_tokens"], sessions["other"]["calls"]) == (10 + 99 + 10, 1)
+
+
+def test_a_table_that_grows_within_a_row_ends_as_if_read_once(app):
+    text = PLAIN_HEADER + plain_row(0, "請求") + plain_row(1, "請求", (10, 0, 0, 12345))
+    data = text.encode()
+    for end in (data.rindex("求".encode()) + 1, len(data) - 3, len(data)):
+        app.drop("a.csv", data[:end])
+        sessions = app.sessions()
+    assert {name: row["output_tokens"] for name, row in sessions.items()} == {"請求": 5 + 12345}
+    assert app.json("files")["files"][0]["rejected"] == 0
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ("Input Tokens,cacheReadTokens,Output-Tokens", (1000, 0, 600, 80)),
+        ("input_tokens,cache_read_input_tokens,output_tokens", (1000, 0, 600, 80)),
+        ("input_tokens,cache_creation_input_tokens,output_tokens", (1000, 600, 0, 80)),
+        ("prompt_tokens,cached_tokens,completion_tokens", (400, 0, 600, 80)),
+        ("input_tokens,cached_input_tokens,output_tokens", (400, 0, 600, 80)),
+    ],
+)
+def test_a_prompt_count_includes_the_cache_only_under_openais_names(app, columns, expected):
+    one_call(app, columns, "1000,600,80")
+    assert counts(app) == expected
+
+
+def test_more_cached_tokens_than_the_prompt_that_holds_them_is_rejected(app):
+    one_call(app, "prompt_tokens,cached_tokens,completion_tokens", "10,600,80")
+    assert "line 2: its cached tokens are more" in " ".join(app.run("files").stdout.split())
+
+
+def test_json_lines_may_nest_their_usage(app):
+    used = {"prompt_tokens": 1000, "completion_tokens": 80}
+    row = {"timestamp": at(), "session_id": "s1", "model": "gpt-5", "usage": used}
+    cached = row | {"usage": used | {"prompt_tokens_details": {"cached_tokens": 600}}}
+    app.drop("a.jsonl", row, cached)
+    assert counts(app) == (1400, 0, 600, 160)
+
+
+def test_a_column_that_we_do_not_know_is_asked_for_and_then_read(app):
+    one_call(app, "input_tokens,warm_cache,output_tokens", "10,6000,80")
+    assert "[columns]" in app.run("files").stdout
+    app.configure('[columns]\ncache_read_tokens = "Warm Cache"')
+    assert counts(app) == (10, 0, 6000, 80)
+
+
+@pytest.mark.parametrize(
+    ("reads", "mapped", "raw"),
+    [("cache_read_tokens", "prompt_tokens", 400), ("cached_tokens", "input_tokens", 1000)],
+)
+def test_the_settings_can_say_whether_the_input_includes_the_cache(app, reads, mapped, raw):
+    app.configure(f'[columns]\n{mapped} = "input_tokens"')
+    one_call(app, f"input_tokens,{reads},output_tokens", "1000,600,80")
+    assert counts(app) == (raw, 0, 600, 80)
+
+
+@pytest.mark.parametrize(("cell", "cost"), [("0.50", 0.5), ("0", 0), ("", 3 + 0.15 + 0.24)])
+def test_a_stated_cost_stands_and_a_blank_one_is_not_zero(app, cell, cost):
+    columns = "input_tokens,cache_write_tokens,cache_write_1h_tokens,output_tokens,cost_usd"
+    one_call(app, columns, f"1000000,80000,40000,0,{cell}")
+    assert app.totals()["cost_usd"] == pytest.approx(cost)
+
+
+def test_a_time_without_an_offset_is_in_the_configured_zone(app):
+    header = PLAIN_HEADER.replace("timestamp", "date,time")
+    app.drop("a.csv", header, plain_row(0).replace(at(), "2026-10-05,03:00"))
+    assert app.json("spend", "--tz", "UTC")["rows"][0]["key"] == "2026-10-05"
+    app.configure('timezone = "Asia/Tokyo"')
+    assert [row["key"] for row in app.json("spend", "--tz", "UTC")["rows"]] == ["2026-10-04"]
+
+
+SPLIT = {"cache_read_input_tokens": 600, "cache_creation_input_tokens": 100}
+SPEND_LOGS = LITELLM.of(
+    litellm(1, "a" * 20, "0.50", 1000, 80, additional_usage_values=SPLIT, usage_object=SPLIT),
+    litellm(
+        1, "b" * 20, "0.25", 50, 8, usage_object={"prompt_tokens_details": {"cached_tokens": 20}}
+    ),
+    litellm(1, "a" * 20 + "_cache_hit1790", "0", 1000, 80, hit="True"),
+    litellm(1, "c" * 20, "0", 0, 0),  # it failed
+)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [SPEND_LOGS.text()],
+        [SPEND_LOGS.text().replace('""', "'")],
+        SPEND_LOGS.objects(),
+        [json.dumps(SPEND_LOGS.objects(), indent=2)],
+        [{"data": SPEND_LOGS.objects(), "total": 4, "page": 1, "total_pages": 1}],
+    ],
+    ids=["CSV", "CSV from pandas", "lines", "array", "page"],
+)
+def test_litellm_prompts_include_the_cache_and_its_own_cache_hits_are_no_calls(app, content):
+    app.drop("logs", *content)
+    assert counts(app) == (300 + 30, 100, 600 + 20, 88)
+    assert (app.totals()["calls"], app.totals()["cost_usd"]) == (2, 0.75)
+    assert b"SECRET" not in app.home.ledger.read_bytes()
+
+
+def test_a_litellm_spend_of_zero_is_a_missing_price(app):
+    app.drop("a.csv", LITELLM.of(litellm(1, "a" * 20, "0", 1_000_000, 0)).text())
+    assert app.totals()["cost_usd"] == 3
+
+
+def test_a_litellm_prompt_too_small_to_include_the_writes_does_not(app):
+    app.drop("a.csv", LITELLM.of(litellm(1, "a", "1", 610, 80, usage_object=SPLIT)).text())
+    assert counts(app) == (10, 100, 600, 80)
+
+
+def test_a_litellm_key_goes_by_its_alias_or_hash_and_never_by_its_secret(app):
+    rows = [litellm(1, n * 20, "1", 1, 1) for n in "ab"]
+    rows[1][2] = "sk-SECRET-KEY-0123456789"
+    rows.append(litellm(1, "c" * 20, "1", 1, 1, user_api_key_alias='é "nightly"'))
+    app.drop("a.csv", LITELLM.of(*rows).text())
+    keys = {row["key"] for row in app.json("spend", "--by", "key")["rows"]}
+    assert keys == {"ab12ab12ab12", None, 'é "nightly"'}
+
+
+def test_a_call_that_a_transcript_and_litellm_both_show_counts_once(app):
+    app.drop("a.jsonl", assistant(1, usage(1000, output=80)))
+    app.drop("a.csv", LITELLM.of(litellm(5, long_id("msg", 1), "1", 1000, 80, "trace")).text())
+    assert {name: row["calls"] for name, row in app.sessions().items()} == {"s1": 1}
