@@ -73,6 +73,7 @@ def reconcile(
     keys: Sequence[str] = (),
     workspaces: Sequence[str] = (),
     limit: int | None = None,
+    offset: int = 0,
 ) -> ReconcileReport:
     """Keys and workspaces narrow the bill; a project, the logs. `limit` keeps the largest gaps."""
     narrowing = {"keys": list(keys), "workspaces": list(workspaces)}
@@ -82,7 +83,7 @@ def reconcile(
     rows = list(map(_row, pairs, reasons))
     covered = [pair for pair in pairs if pair.row["is_covered"]]
     totals, days = _figures(covered), [_day(pair) for pair in covered]
-    largest = sorted(range(len(rows)), key=lambda at: _size(rows[at]), reverse=True)[:limit]
+    largest = sorted(range(len(rows)), key=lambda at: _size(rows[at]), reverse=True)
     return ReconcileReport(
         **totals,
         headline=_headline(Comparison(**totals), days, pairs),
@@ -91,7 +92,7 @@ def reconcile(
         keys=narrowing["keys"],
         workspaces=narrowing["workspaces"],
         count=len(rows),
-        rows=[rows[at] for at in sorted(largest)],
+        rows=[rows[at] for at in sorted(largest[offset:][:limit])],
         reasons=_reason_totals(pairs, reasons),
         notes=[*_notes(pairs, ratios), *_unnamed(db, scope, narrowing)],
     )

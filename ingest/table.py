@@ -38,6 +38,7 @@ class Table:
         self.cells, self.lines, self.separator, self.options = cells, lines, separator, options
         # Why each row is rejected, or null. "" marks a row that is no record and no fault.
         self.faults = self._nulls()
+        self.warnings: list[str] = []  # about the whole file
 
     @property
     def columns(self) -> list[str]:

@@ -184,6 +184,7 @@ class JsonRows:
         self._parts: list[pa.Table] = []
         self._rows: list[dict[str, str]] = []
         self._lines: list[int] = []
+        self._has_more = False
 
     @classmethod
     def starting_with(cls, record: dict[str, Any], options: ReadOptions) -> "JsonRows | None":
@@ -192,6 +193,7 @@ class JsonRows:
         return cls(kind) if kind else None
 
     def add(self, record: dict[str, Any], line: int) -> None:
+        self._has_more = record.get("total_pages") not in (None, 0, record.get("page"))
         for row in _rows_of(record):
             cells = dict(_kept(row, self.format.keeps) if self.format.keeps else _flat(row))
             self._names.update(cells)
@@ -204,7 +206,10 @@ class JsonRows:
     def table(self, options: ReadOptions) -> Table:
         self._pack()
         cells = pa.concat_tables(self._parts, promote_options="default")
-        return Table(cells, pl.Series(self._lines, dtype=pl.Int64), ",", options)
+        table = Table(cells, pl.Series(self._lines, dtype=pl.Int64), ",", options)
+        if self._has_more:
+            table.warnings.append("the reply has more pages. Fetch and load them too.")
+        return table
 
     def _pack(self) -> None:
         schema = pa.schema(dict.fromkeys(sorted(self._names), pa.string()))

@@ -30,6 +30,8 @@ def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
     for row in faulty.head(MAX_KEPT_PROBLEMS):
         sink.reject(table.lines[row], table.faults[row])
     sink.file.rejected += max(len(faulty) - MAX_KEPT_PROBLEMS, 0)
+    for warning in table.warnings:
+        sink.warn(warning)
     records = records.filter(table.faults.is_null())
     sink.file.format, sink.file.records = kind.name, records.height
     sink.file.state = str(len(table.lines))

@@ -1,5 +1,6 @@
 """Providers' CSV exports: what each column means, and how exports combine into one bill."""
 
+import json
 from decimal import Decimal
 from itertools import permutations
 
@@ -31,9 +32,9 @@ def bill(app, *files, by="day"):
     for file in files:
         name = f"{len(list(app.inbox.iterdir()))}.csv"
         app.drop(name, file.text() if hasattr(file, "text") else file)
-    report = app.json("spend", "--by", by)
-    assert report["basis"] == "billed"
-    assert not any(file["rejected"] or file["refusal"] for file in app.json("files")["files"])
+    result = app.run("spend", "--by", by, "--json")
+    report = json.loads(result.stdout)
+    assert (report["basis"], result.stderr) == ("billed", "")
     return report["totals"], {row["key"]: row["cost_usd"] for row in report["rows"]}
 
 
@@ -106,6 +107,14 @@ def test_openrouter_exports_merge_by_generation(app):
     totals, models = bill(app, older, OPENROUTER.of(c, b), by="model")
     assert (counts(totals), totals["calls"]) == ((300, 0, 2700, 300), 3)
     assert models == {"claude-sonnet-4-6": 0.75}
+
+
+def test_openrouter_says_what_it_leaves_to_the_users_own_provider(app):
+    row = openrouter(1, "a", "0.10")
+    row[OPENROUTER.names.index("byok_usage_inference")] = Decimal("2.00")
+    app.drop("a.csv", OPENROUTER.of(row).text())
+    assert app.json("spend")["totals"]["cost_usd"] == 0.1
+    assert "$2.00 more ran on your own" in " ".join(app.run("files").stdout.split())
 
 
 def test_openrouter_times_that_excel_cut_to_minutes_come_from_the_id(app):

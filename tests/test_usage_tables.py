@@ -143,6 +143,11 @@ def test_litellm_prompts_include_the_cache_and_its_own_cache_hits_are_no_calls(a
     assert b"SECRET" not in app.home.ledger.read_bytes()
 
 
+def test_a_litellm_page_that_is_not_the_last_says_so(app):
+    app.drop("1.json", {"data": SPEND_LOGS.objects(), "page": 1, "total_pages": 2})
+    assert "more pages" in " ".join(app.run("files").stdout.split())
+
+
 def test_a_litellm_spend_of_zero_is_a_missing_price(app):
     app.drop("a.csv", LITELLM.of(litellm(1, "a" * 20, "0", 1_000_000, 0)).text())
     assert app.totals()["cost_usd"] == 3

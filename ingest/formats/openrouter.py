@@ -16,6 +16,10 @@ def _read(table: Table) -> Fields:
     table.reject(ids.is_null(), '"generation_id" is empty')
     table.require("tokens_prompt")
     prompt, reads = table.count("tokens_prompt"), table.count("tokens_cached")
+    if elsewhere := table.money("byok_usage_inference").sum():
+        table.warnings.append(
+            f"${elsewhere:,.2f} more ran on your own provider keys, and is on those providers' bills."
+        )
     return {
         "source": "openrouter",
         "provider": "openrouter",
