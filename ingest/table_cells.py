@@ -219,8 +219,9 @@ class JsonRows:
 
 def _rows_of(record: dict[str, Any]) -> list[dict[str, Any]]:
     listed = record.get("data")
-    is_reply = isinstance(listed, list) and "model" not in record
-    return [row for row in (listed if is_reply else ()) if isinstance(row, dict)] or [record]
+    if not isinstance(listed, list) or "model" in record:
+        return [record]
+    return [row for row in listed if isinstance(row, dict)] or [record]
 
 
 def _flat(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -15,14 +15,13 @@ TOTAL = (
 
 def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
     """The records of a table's sound rows. A record's position is its row's number."""
-    fields = {
-        name: value if isinstance(value, pl.Expr) else pl.lit(value)
-        for name, value in kind.read(table).items()
+    place = {
+        "file_id": pl.lit(sink.file.file_id, pl.Int64),
+        "position": pl.int_range(len(table.lines)),
     }
     records = pl.select(
-        file_id=pl.lit(sink.file.file_id, pl.Int64),
-        position=pl.int_range(len(table.lines)),
-        **fields,
+        (value if isinstance(value, pl.Expr) else pl.lit(value)).alias(name)
+        for name, value in {**place, **kind.read(table)}.items()
     )
     _skip_dated_totals(table, records)
     _excuse_furniture(table, records["at_ms"].is_null().arg_true())
