@@ -18,7 +18,10 @@ ACCENT = "#2B8CC9"
 ALARM = "#D55E00"
 # Paul Tol's muted palette, for values that are not buckets.
 PALETTE = ("#6F63C2", "#44AA99", "#DDCC77", "#CC6677", "#88CCEE", "#999933", "#AA4499")
-USD = {"labelExpr": "format(datum.value, datum.value % 1 ? '$,.4~f' : '$,.0f')"}
+USD = {
+    "labelExpr": "format(datum.value, "
+    "datum.value % 1 == 0 ? '$,.0f' : abs(datum.value) < 0.1 ? '$.2~r' : '$,.2f')"
+}
 TOKENS = {"labelExpr": "replace(format(datum.value, '~s'), 'G', 'B')"}
 PERCENT = {"format": ".0%"}
 COUNT = {"format": ",d", "tickMinStep": 1}

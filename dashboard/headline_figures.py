@@ -92,6 +92,8 @@ def saving_figure(view: View, head: Overview) -> Figure:
         two_periods(view.scope, head), lambda one: view.reports.get(savings, one, rules)
     )
     report = trends.report(view.scope)
+    if not (report.count or report.replayed_usd):
+        return Figure(label, words.UNKNOWN, "There are no priced calls to replay.")
     part = f"{words.percent(report.saving_share)} of the spend"
     said = (
         f"{part}, in the dearest sessions alone." if report.is_bounded else f"{part}, by a replay."

@@ -1,5 +1,6 @@
 """Wording and columns that several pages share."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
@@ -7,7 +8,7 @@ from tailspend.analytics import words
 from tailspend.analytics.overview import Overview
 from tailspend.analytics.usage import Usage
 from tailspend.dashboard import parts
-from tailspend.dashboard.parts import Column, Text
+from tailspend.dashboard.parts import Bar, Column, Text
 from tailspend.dashboard.view import View, link
 
 BUCKET_TERMS = ("Cache read", "Cache write", "Raw input", "Output", "Token")
@@ -80,6 +81,24 @@ def needs_logs(view: View, what: str) -> None:
     )
     return parts.callout(
         Text("Have them at hand?", tone="good"), Text("Upload", href=link("files"))
+    )
+
+
+def dollar_bars(rows: Sequence[Usage]) -> Column[Any]:
+    most = max((row.cost_usd or 0 for row in rows), default=0)
+    return Column(
+        "Dollars",
+        lambda row: Bar(words.usd(row.cost_usd), row.cost_usd, most, row.cost_shares),
+        "bar",
+    )
+
+
+def token_bars(rows: Sequence[Usage]) -> Column[Any]:
+    most = max((row.total_tokens for row in rows), default=0)
+    return Column(
+        "Tokens",
+        lambda row: Bar(words.tokens(row.total_tokens), row.total_tokens, most, row.token_shares),
+        "bar",
     )
 
 

@@ -36,13 +36,14 @@ def draw(view: View) -> None:
         parts.finding("", "No one session has this id.")
         return parts.callout(Text("It may have been forgotten."), Text("See them all", href=link()))
     _opening(view, report)
-    _advice(report)
-    if report.series:
+    if _is_replayed(report):
+        _advice(report)
+    if len(report.series) > 1:
         _calls(view, report)
     else:
         parts.section("Where the money went")
         parts.show("buckets", report.session)
-    if report.what_ifs or report.curve:
+    if _is_replayed(report):
         what_if(view, report)
     _details(report)
     return parts.glossary(*GLOSSARY)
@@ -61,26 +62,34 @@ def _opening(view: View, report: Explanation) -> None:
         " · ".join(filter(None, [*facts, session.user, session.session_id])),
         f"{subject} {spent(session)}.{rereads(session)}",
     )
-    calls = (
-        f"In {phrases.calls(session)} calls." if session.calls else "In an unknown number of calls."
-    )
-    saving = words.usd(report.saving_usd) if report.what_ifs or report.curve else words.UNKNOWN
-    parts.figures(
-        Figure("Tokens", words.tokens(session.total_tokens), calls),
-        Figure("Reread", phrases.reread(session), TERMS["Reread"]),
-        Figure(
-            "Expired",
-            words.usd(session.expired_usd) if report.series else words.UNKNOWN,
-            TERMS["Expired"],
-        ),
-        Figure("Possible saving", saving, TERMS["Possible saving"]),
-    )
+    parts.figures(*_figures(report))
     parts.quiet(*report.notes)
 
 
+def _figures(report: Explanation) -> list[Figure]:
+    session, calls = report.session, phrases.calls(report.session)
+    counted = f"In {calls} call{'' if calls == '1' else 's'}." if session.calls else "In all."
+    expired, saving = (
+        words.usd(amount) if _is_replayed(report) else words.UNKNOWN
+        for amount in (session.expired_usd, report.saving_usd)
+    )
+    return [
+        Figure(
+            "Tokens",
+            words.tokens(session.total_tokens) if session.total_tokens else words.UNKNOWN,
+            counted,
+        ),
+        Figure("Reread", phrases.reread(session), TERMS["Reread"]),
+        Figure("Expired", expired, TERMS["Expired"]),
+        Figure("Possible saving", saving, TERMS["Possible saving"]),
+    ]
+
+
+def _is_replayed(report: Explanation) -> bool:
+    return bool(report.series and report.series[-1].cumulative_usd)
+
+
 def _advice(report: Explanation) -> None:
-    if not report.series:
-        return
     left, right = st.columns(2, gap="large")
     with left:
         parts.section("Why")
@@ -97,8 +106,9 @@ def _calls(view: View, report: Explanation) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         context_chart(view, report.series)
-    with right:
-        cost_chart(view, report.series)
+    if _is_replayed(report):
+        with right:
+            cost_chart(view, report.series)
     parts.download("calls", lambda: report.series, "Download every call")
 
 

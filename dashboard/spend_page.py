@@ -11,7 +11,7 @@ from tailspend.analytics.scope import COLUMNS, Dimension
 from tailspend.analytics.series import Series, series
 from tailspend.analytics.spend import SpendBy, SpendRow, spend
 from tailspend.dashboard import charts, parts, phrases
-from tailspend.dashboard.parts import Bar, Column, Figure, Text
+from tailspend.dashboard.parts import Column, Figure, Text
 from tailspend.dashboard.reconciliation import reconciliation
 from tailspend.dashboard.view import View, link
 
@@ -34,8 +34,8 @@ def draw(view: View) -> None:
         in_usd = parts.choice("Measure", measures, "measure")
         split = SPLITS[_split()]
     _over_time(view, head, period, split, in_usd)
-    _table(view, head, split or "model")
-    _table(view, head, period)
+    _table(view, head, split or "model", in_usd)
+    _table(view, head, period, in_usd)
     reconciliation(view)
     parts.glossary(*phrases.BUCKET_TERMS, "Calls", "Reread", "Logged", "Billed", "Gap")
     return None
@@ -63,7 +63,7 @@ def _figures(view: View, head: Overview) -> list[Figure]:
         Figure(
             f"{month.month}, projected",
             words.usd(month.projected_usd),
-            pace if month.daily_usd else f"Nothing was spent in the last {PACE_DAYS} days.",
+            pace if month.daily_usd else f"No priced spend in the last {PACE_DAYS} days.",
         ),
     ]
 
@@ -120,7 +120,7 @@ def _chart(
     charts.draw(title, bars, height=280)
 
 
-def _table(view: View, head: Overview, by: SpendBy) -> None:
+def _table(view: View, head: Overview, by: SpendBy, in_usd: bool) -> None:
     kind = noun("session", head.basis) if by == "session" else by
     with parts.toolbar(f"By {kind}"):
         parts.legend(charts.bucket_colours(head.totals))
@@ -133,17 +133,12 @@ def _table(view: View, head: Overview, by: SpendBy) -> None:
             report = view.reports.get(spend, view.scope, by, limit=ROWS, offset=page.offset)
             rows = report.rows
         page.count = report.count
-        most = max((row.cost_usd or 0 for row in report.rows), default=0)
         columns: list[Column[SpendRow]] = [
             Column(kind.title(), lambda row: _name(kind, row.key), "name"),
-            Column(
-                "Dollars",
-                lambda row: Bar(words.usd(row.cost_usd), row.cost_usd, most, row.cost_shares),
-                "bar",
-            ),
-            Column("Share", lambda row: words.percent(row.share, 1)),
+            phrases.dollar_bars(report.rows) if in_usd else phrases.token_bars(report.rows),
+            Column("Of cost", lambda row: words.percent(row.share, 1)),
             phrases.CALLS,
-            phrases.TOKENS,
+            phrases.TOKENS if in_usd else phrases.COST,
             phrases.REREAD,
         ]
         parts.table(f"By {kind}", columns, rows)

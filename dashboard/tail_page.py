@@ -9,12 +9,13 @@ from tailspend.analytics.sessions import rereads, spent
 from tailspend.analytics.tail import TailReport, TailRow, tail
 from tailspend.dashboard import charts, parts, phrases
 from tailspend.dashboard.headline_figures import headline_figures, saving_figure
-from tailspend.dashboard.parts import Bar, Column, Text
+from tailspend.dashboard.parts import Column, Text
 from tailspend.dashboard.session_table import session_table
 from tailspend.dashboard.view import View
 
 BARS = 8
 WHY = "An agent sends its whole history with every call, so long sessions grow dear."
+TIMED = ("slow_timer", "timer", "idle_wakes")
 COARSE = "Only its totals are known, not its single calls."
 TERMS = (
     "Session",
@@ -41,12 +42,12 @@ def draw(view: View) -> None:
     if report.basis == "logged":
         parts.show("verdicts", [_verdict(view, row) for row in report.rows[: report.top]])
     _largest(view, report)
-    if report.is_trivial:
+    if len(report.pareto) <= report.top or not report.top_share:
         _buckets(report)
     else:
         left, right = st.columns(2, gap="large")
         with left:
-            _pareto(report)
+            _pareto(report, report.top_share)
         with right:
             _buckets(report)
     session_table(view, Ranking(view.scope, report.basis, measure=report.measure))
@@ -64,7 +65,9 @@ def _headline(report: TailReport) -> str:
 def _verdict(view: View, row: TailRow) -> tuple[Text, str, str, Text]:
     """A session's name and cost, why it cost so much, and the best change to it."""
     found = view.explain(row.key or "")
-    if found.series:
+    if found.session.cost_usd is None:
+        why, change = "Its model has no known price.", Text("Give its rates in the settings.")
+    elif found.series:
         why, change = _why(found.findings), Text(phrases.NO_REMEDY)
     else:
         why, change = COARSE, Text("Its transcript would show what to change.")
@@ -76,32 +79,18 @@ def _verdict(view: View, row: TailRow) -> tuple[Text, str, str, Text]:
 
 
 def _why(findings: list[Finding]) -> str:
-    """The dearest cause, after the timer without which it would make no sense."""
-    timers = [one.text for one in findings if one.kind in ("timer", "slow_timer")]
-    causes = [
-        one.text for one in sorted(findings, key=lambda one: one.cost_usd or 0) if one.cost_usd
-    ]
-    return " ".join(dict.fromkeys(timers + causes[-1:])) or phrases.NO_CAUSE
+    """A timer and what it wasted, if there is one. Otherwise the dearest cause."""
+    timed = [one.text for kind in TIMED for one in findings if one.kind == kind]
+    dearest = max(findings, key=lambda one: one.cost_usd or 0, default=None)
+    return " ".join(timed) or (dearest.text if dearest else phrases.NO_CAUSE)
 
 
 def _largest(view: View, report: TailReport) -> None:
     kind = noun("session", report.basis)
-    most_usd = max(row.cost_usd or 0 for row in report.rows)
-    most_tokens = max(row.total_tokens for row in report.rows)
     columns: list[Column[TailRow]] = [
         Column(kind.title(), lambda row: view.name(row.key or "", row, report.basis), "name"),
-        Column(
-            "Dollars",
-            lambda row: Bar(words.usd(row.cost_usd), row.cost_usd, most_usd, row.cost_shares),
-            "bar",
-        ),
-        Column(
-            "Tokens",
-            lambda row: Bar(
-                words.tokens(row.total_tokens), row.total_tokens, most_tokens, row.token_shares
-            ),
-            "bar",
-        ),
+        phrases.dollar_bars(report.rows),
+        phrases.token_bars(report.rows),
         Column("Share", lambda row: words.percent(row.share), "minor"),
     ]
     with parts.toolbar(f"The largest {kind}s", "Tokens show what was sent; dollars, what hurt."):
@@ -114,7 +103,7 @@ def _buckets(report: TailReport) -> None:
     parts.show("buckets", report.totals)
 
 
-def _pareto(report: TailReport) -> None:
+def _pareto(report: TailReport, top_share: float) -> None:
     kind, whole = noun("session", report.basis), report.measure
     write = words.usd if whole == "cost" else words.tokens
     parts.section(
@@ -131,12 +120,10 @@ def _pareto(report: TailReport) -> None:
         }
         for point in report.pareto
     ]
-    if not rows or report.top_share is None:
-        return
     origin, top = {"x": 0, "y": 0, "Largest": "None", "Share": "0%"}, rows[: report.top][-1]
     x = charts.axis(f"{kind.title()}s, largest first", charts.COUNT, nice=False)
     y = charts.axis(f"Share of the {whole}", charts.PERCENT, domain=[0, 1])
-    said = f"Top {report.top}: {words.percent(report.top_share)}"
+    said = f"Top {report.top}: {words.percent(top_share)}"
     charts.draw(
         f"Pareto curve. {said}.",
         charts.layer([origin, *rows], charts.AREA, x=x, y=y),
@@ -145,11 +132,11 @@ def _pareto(report: TailReport) -> None:
         charts.layer([top], charts.DOT),
         charts.label(
             top["x"],
-            report.top_share,
+            top_share,
             said,
             align="left",
             dx=12,
-            dy=12 if report.top_share > 0.3 else -14,
+            dy=12 if top_share > 0.3 else -14,
         ),
         charts.label(rows[-1]["x"], 0.08, "- - - if all were equal", align="right", opacity=0.7),
     )

@@ -5,7 +5,7 @@ TERMS = {
     "Cache write": "Text stored for later calls. It costs more than plain input.",
     "Raw input": "Text sent without the cache, at the full input price.",
     "Output": "What the model wrote. The dearest kind of token.",
-    "Other": "Charges that are not tokens, such as web searches.",
+    "Other": "Charges such as web searches, and cost that came without its tokens.",
     "Token": "The unit that models are billed in: about three quarters of a word.",
     "Session": "One conversation with an agent, its subagents included.",
     "Calls": "Requests to the model. A + means that some spend came without its calls.",
