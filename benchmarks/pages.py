@@ -27,8 +27,9 @@ USAGE = (
 def time_pages(url: str) -> dict[str, float]:
     """Seconds from a click on each page's link until all of it has drawn, charts included.
 
-    On a service that nobody has looked at, no report is cached. "First load" is what comes
-    before: a browser with an empty cache fetching and starting Streamlit, on a page with no report.
+    Use a service that nobody has looked at, so that only these pages warm its cache: Tail works
+    out what Savings and the dearest Session show. "First load" is what comes before: a browser with
+    an empty cache fetching and starting Streamlit, on a page with no report.
     """
     with _tab() as tab:
         started = time.perf_counter()

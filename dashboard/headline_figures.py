@@ -87,18 +87,24 @@ def saving_figure(view: View, head: Overview) -> Figure:
     label = "Possible saving"
     if head.basis == "billed":
         return Figure(label, words.UNKNOWN, "Only the agents' own logs can be replayed.")
-    rules = view.backend.rules
-    trends = Trends(
-        two_periods(view.scope, head), lambda one: view.reports.get(savings, one, rules)
-    )
-    report = trends.report(view.scope)
+    report = view.reports.get(savings, view.scope, view.backend.rules)
     if not (report.count or report.replayed_usd):
         return Figure(label, words.UNKNOWN, "There are no priced calls to replay.")
-    part = f"{words.percent(report.saving_share)} of the spend"
-    said = (
-        f"{part}, in the dearest sessions alone." if report.is_bounded else f"{part}, by a replay."
-    )
-    trend = trends.of(lambda one: one.saving_usd, words.usd)
+    how = "in the dearest sessions alone" if report.is_bounded else "with the fixes advised"
+    said = f"{words.percent(report.saving_share)} of the spend, {how}."
     return Figure(
-        label, words.usd(report.saving_usd), said if report.count else report.headline, trend
+        label,
+        words.usd(report.saving_usd),
+        said if report.count else report.headline,
+        _saving_trend(view, two_periods(view.scope, head)),
     )
+
+
+def _saving_trend(view: View, periods: TwoPeriods | None) -> Text | None:
+    """Replays that leave sessions out cannot be compared."""
+    rules = view.backend.rules
+    for scope in (periods.current, periods.previous) if periods else ():
+        if view.reports.get(tail, scope, limit=0).totals.calls > rules.thresholds.replay_calls:
+            return Text("", "Too many calls to compare periods")
+    trends = Trends(periods, lambda scope: view.reports.get(savings, scope, rules))
+    return trends.of(lambda report: report.saving_usd, words.usd)

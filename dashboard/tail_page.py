@@ -37,7 +37,9 @@ def draw(view: View) -> None:
         return phrases.nothing(view, report)
     why = WHY if report.totals.reread_ratio else ""
     parts.finding(phrases.context(report), _headline(report), why)
-    parts.figures(*headline_figures(view, report), saving_figure(view, report))
+    with (figures := st.container(key="figures")):
+        for figure in headline_figures(view, report):
+            parts.figures(figure)
     phrases.notes(report)
     if report.basis == "logged":
         parts.show("verdicts", [_verdict(view, row) for row in report.rows[: report.top]])
@@ -52,7 +54,8 @@ def draw(view: View) -> None:
             _buckets(report)
     session_table(view, Ranking(view.scope, report.basis, measure=report.measure))
     parts.glossary(*TERMS)
-    return None
+    with figures:  # last, because it replays the most calls
+        return parts.figures(saving_figure(view, report))
 
 
 def _headline(report: TailReport) -> str:
@@ -72,7 +75,7 @@ def _verdict(view: View, row: TailRow) -> tuple[Text, str, str, Text]:
     else:
         why, change = COARSE, Text("Its transcript would show what to change.")
     for best in found.remedies[:1]:
-        change = Text(best.title, f"would have saved {words.usd(best.saving_usd)}", tone="good")
+        change = Text(best.title, f"to save {words.usd(best.saving_usd)}", tone="good")
     if found.session.total_tokens != row.total_tokens:  # the filters cut it, but not its findings
         why = f"Over its whole life it {spent(found.session)}. {why}"
     return view.name(found.session_id, row), words.usd(row.cost_usd), why, change
@@ -93,7 +96,9 @@ def _largest(view: View, report: TailReport) -> None:
         phrases.token_bars(report.rows),
         Column("Share", lambda row: words.percent(row.share), "minor"),
     ]
-    with parts.toolbar(f"The largest {kind}s", "Tokens show what was sent; dollars, what hurt."):
+    with parts.toolbar(
+        f"The largest {kind}s", "Each kind of token has its own price, so the two differ."
+    ):
         parts.legend(charts.bucket_colours(report.totals))
     parts.table(f"The largest {kind}s", columns, report.rows)
 
