@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks.engines import engines
-from benchmarks.interfaces import gate, interfaces, ten_million
+from benchmarks.gate import gate
+from benchmarks.interfaces import interfaces, ten_million
 from benchmarks.loads import other, peer, scale
 from benchmarks.workloads import Workloads
 

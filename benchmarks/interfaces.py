@@ -1,10 +1,8 @@
 """Benchmarks of what users call: commands, the API, pages and the gate, by size of ledger."""
 
-import json
 import os
 import shutil
 import statistics
-import subprocess
 import time
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -13,8 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from benchmarks import pages
-from benchmarks.loads import appended
-from benchmarks.timing import TAILSPEND, Took, User, clocked, heading, row, typical
+from benchmarks.timing import Took, User, clocked, heading, row, typical
 from benchmarks.workloads import Workloads
 from tests.serving import Server
 
@@ -34,29 +31,6 @@ def ten_million(made: Workloads, runs: int, real: Path | None) -> None:
     loading = user.run("ingest", *(made.table(part) for part in range(10)))
     print(f"\nLoading 10M calls from ten CSV files: {loading}")
     _table({"10M calls": user}, min(runs, 3))
-
-
-def gate(made: Workloads, runs: int, real: Path | None) -> None:
-    heading("The gate, on a 50 MB transcript", "When", "Median", "Slowest")
-    user = User(made.folder / "user").afresh()
-    (user.home / "tailspend.toml").write_text('[[limits]]\nscope = "session"\nmax_usd = 1e6')
-    transcript = next(made.one_file(50 * 10**6).rglob("*.jsonl"))
-    event = {"hook_event_name": "PostToolBatch", "session_id": "all", "cwd": "/"}
-    given = json.dumps(event | {"transcript_path": str(transcript)}).encode()
-
-    def answers(name: str, count: int) -> None:
-        took = [user.run("gate", given=given) for _ in range(count)]
-        row(name, typical(took), Took(max(one.seconds for one in took)))
-
-    answers("First sight", 1)
-    time.sleep(3)  # the first answer may have started a load
-    answers("Seen before", 20)
-    with appended(transcript):
-        answers("Lines appended", 1)
-    answers("Rewritten", 1)
-    load = [TAILSPEND, "ingest", made.transcripts(), made.table(0)]
-    with subprocess.Popen(load, env=user.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
-        answers("During a large load", 20)
 
 
 def _table(users: dict[str, User], runs: int) -> None:

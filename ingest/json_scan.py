@@ -70,7 +70,7 @@ class _Block:
 
     def __init__(self, buffer: bytearray, end: int, consumer: Consumer, sink: Sink) -> None:
         self.buffer, self.view = buffer, memoryview(buffer)[:end]
-        self.consumer, self.sink = consumer, sink
+        self.consumer, self.sink, self.wasted = consumer, sink, 0
         self.line_now, self.counted_to, self.start = sink.file.lines + 1, 0, 0
 
     def scan(self) -> int:
@@ -177,12 +177,16 @@ class _Block:
                     continue
                 if is_cut and _next_value(text, start, line_end) is None:
                     return None
-                reason = "it is not valid JSON"
+                reason, length = "it is not valid JSON", error.pos
             except (ValueError, RecursionError):
-                reason = TOO_DEEP
+                reason, length = TOO_DEEP, window - start
             else:
                 self._take([*before, value])
                 return start + length
+            # Values that never close would be read again from each of their lines.
+            self.wasted += length
+            if self.wasted > 16 * len(text) + MIB:
+                raise Refusal(f"the record at line {self.line_now} cannot be read: {reason}.")
             self._take(before)
             self.sink.reject(self.line_now, reason)
             is_indented = text.startswith((" ", "\t"), line_end)

@@ -19,8 +19,8 @@ from tailspend.ingest.formats.table_formats import TABLE_FORMATS
 from tailspend.ingest.options import (
     MAX_CELLS,
     MAX_COLUMNS,
-    MAX_ROWS,
     MAX_ROW_BYTES,
+    MAX_ROWS,
     MIB,
     ReadOptions,
     Refusal,

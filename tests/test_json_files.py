@@ -150,3 +150,10 @@ def test_nesting_loads_below_the_limit_and_is_named_above_it(app, form):
     app.drop("runs.json", nested(FIRST, 500, text), too_deep, text(SECOND))
     assert app.totals()["cost_usd"] == 0.75
     assert ["nested beyond the limit" in reason for _, reason in problems(app)] == [True]
+
+
+@pytest.mark.parametrize("opening", ["[\n", '{\n "a":\n'])
+def test_endless_nesting_over_many_lines_is_refused_at_once(app, opening):
+    path = app.drop("runs.json", FIRST, opening * 100_000)
+    error = " ".join(app.run("ingest", path, exit_code=1).stderr.split())
+    assert "nested beyond the limit" in error

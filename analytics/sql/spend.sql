@@ -3,7 +3,7 @@ with periods (period, from_ms, until_ms) as (
     values {periods}
 ),
 
-slots as (
+slots as materialized (
     select slots.slot_ms, periods.period
     from (select distinct slot_ms from totals where {chosen}) as slots
     inner join periods on slots.slot_ms >= periods.from_ms and slots.slot_ms < periods.until_ms
