@@ -13,10 +13,9 @@ from typing import get_args
 
 from tailspend.analytics import words
 from tailspend.analytics.rules import Thresholds
-from tailspend.analytics.threads import Call, MissCause, Thread
+from tailspend.analytics.threads import TELLING_CALLS, Call, MissCause, Thread
 from tailspend.ledger.records import from_ms
 
-MIN_STRETCH = 4  # fewer calls show no trend
 RECENT_CALLS = 200
 
 
@@ -138,7 +137,7 @@ def growth(thread: Thread) -> Growth | None:
     calls = max(thread.stretches, key=len)
     count, sizes = len(calls), [call.context for call in calls]
     half = sum(sizes[: count // 2]) + count % 2 * sizes[count // 2] / 2
-    if count < MIN_STRETCH or not half:
+    if count < TELLING_CALLS or not half:
         return None
     cost = sum(call.cost_usd for call in calls)
     rate = sum(c.prefix_usd(c.carried) for c in calls) / max(sum(c.carried for c in calls), 1)
@@ -163,7 +162,7 @@ def outlook(
     size, pace = main.calls[-1].context, _pace(main.calls)
     if len(main.stretches) > 1:  # resets will keep the context about its mean
         size, pace = reread_tokens // len(times), 0
-    if not (is_live and size and len(times) >= MIN_STRETCH and recent[0] < recent[-1]):
+    if not (is_live and size and len(times) >= TELLING_CALLS and recent[0] < recent[-1]):
         return None
     first = limits.reread_alert_tokens
     threshold = first * 2 ** (reread_tokens // first).bit_length()

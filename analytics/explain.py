@@ -13,11 +13,11 @@ from tailspend.analytics.engine import sql
 from tailspend.analytics.findings import REPLAY_CAVEAT, Finding, Remedy, Target
 from tailspend.analytics.price_book import PriceBook
 from tailspend.analytics.remedies import plan
-from tailspend.analytics.replay import Policy
+from tailspend.analytics.replay import Policy, link_starts
 from tailspend.analytics.rules import Rules, Thresholds
 from tailspend.analytics.scope import Basis, Scope
 from tailspend.analytics.sessions import Session, rereads, sessions, spent
-from tailspend.analytics.threads import MissCause, Thread, load_threads, main_threads
+from tailspend.analytics.threads import TELLING_CALLS, MissCause, Thread, load_threads, main_threads
 from tailspend.analytics.usage import share
 from tailspend.analytics.what_if import Bench, Curve, WhatIf, cap_curve, passes_for, single_changes
 from tailspend.ledger.errors import TailspendError
@@ -26,8 +26,8 @@ from tailspend.ledger.store import Db
 
 NO_CHANGE = Policy()
 COARSE = (
-    "This session's log shows no single calls in order, so it cannot be replayed. Its transcript "
-    "would allow that: Claude Code keeps it as ~/.claude/projects/PROJECT/SESSION.jsonl."
+    "This session's log does not follow its history call by call, so it cannot be replayed. Its "
+    "transcript would allow that: Claude Code keeps it as ~/.claude/projects/PROJECT/SESSION.jsonl."
 )
 
 
@@ -96,8 +96,10 @@ def explain(
     session_id, limits, book = find_session(db, prefix), rules.thresholds, PriceBook(db)
     report = sessions(db, _OneSession(session_id=session_id, basis="logged"))
     session = report.sessions[0]
-    threads = load_threads(db, book, "session_id = $session", with_tools=True, session=session_id)
-    found = _causes(db, session, threads, to_ms(now), limits)
+    loaded = load_threads(db, book, "session_id = $session", with_tools=True, session=session_id)
+    threads = [thread for thread in loaded if thread.is_history]
+    link_starts(threads)
+    found = _causes(db, session, loaded, to_ms(now), limits)
 
     if policy.note_tokens is None:
         policy = replace(policy, note_tokens=limits.note_tokens)
@@ -108,7 +110,7 @@ def explain(
         headline=f"Session {words.short_id(session_id)} {spent(session)}.{rereads(session)}",
         session=session,
         findings=findings(found, session.cost_usd or 0, limits.min_cause_share),
-        series=_series(threads),
+        series=_series(loaded),
         notes=[*_replay_notes(session, threads, policy), *report.notes],
     )
 
@@ -162,11 +164,12 @@ def find_session(db: Db, prefix: str) -> str:
 def _causes(
     db: Db, session: Session, threads: list[Thread], now_ms: int, limits: Thresholds
 ) -> Causes:
-    main = max(main_threads(threads) or threads, key=lambda one: len(one.calls), default=None)
+    histories = [one for one in threads if one.is_history and len(one.calls) >= TELLING_CALLS]
+    main = max(main_threads(histories), key=lambda one: len(one.calls), default=None)
     started_ms = to_ms(session.started_at)
     errors = db.run(sql("session_errors"), session=session.session_id, started_ms=started_ms)
     subagents = [_subagent(thread, session) for thread in threads if thread.is_subagent]
-    uncached = [call for thread in threads if thread.never_cached for call in thread.calls]
+    uncached = [call for thread in histories if thread.never_cached for call in thread.calls]
     return Causes(
         storms=causes.storms(threads, errors.fetchall(), limits.storm_errors),
         fixed_context=causes.fixed_context(main) if main else None,
@@ -210,7 +213,7 @@ def _replay_notes(session: Session, threads: list[Thread], policy: Policy) -> It
         return
     yield REPLAY_CAVEAT
     if (rest := (session.cost_usd or 0) - sum(thread.cost_usd for thread in threads)) >= 0.005:
-        yield f"{words.usd(rest)} of the cost has no single calls, and every replay keeps it."
+        yield f"{words.usd(rest)} is not logged call by call, so every replay keeps it."
     kept = [s[0].context - t.fixed_tokens for t in main_threads(threads) for s in t.stretches[1:]]
     if kept and (usual := round(median_low(kept), -3)) > 2 * (policy.note_tokens or 0):
         yield (

@@ -9,7 +9,7 @@ from tailspend.analytics import causes, levers, words
 from tailspend.analytics.findings import Plan, Remedy, RemedyKind, Target
 from tailspend.analytics.replay import LONG_CACHE_S, SHORT_CACHE_S, Policy, replay, replay_all
 from tailspend.analytics.rules import Thresholds
-from tailspend.analytics.threads import Call, Thread, main_threads, usual_source
+from tailspend.analytics.threads import TELLING_CALLS, Call, Thread, main_threads, usual_source
 from tailspend.analytics.what_if import caps_to_try, effect, label
 
 NOISE_USD = 1e-6
@@ -100,13 +100,14 @@ def _price(
 def _smaller_fixed_context(
     threads: list[Thread], source: str, limits: Thresholds
 ) -> Iterator[Idea]:
-    usual = median_low([thread.least_tokens for thread in main_threads(threads)] or [0])
+    telling = [thread for thread in main_threads(threads) if len(thread.calls) >= TELLING_CALLS]
+    usual = median_low([thread.least_tokens for thread in telling] or [0])
     if usual > limits.lean_fixed_tokens:
         yield Idea(
             "smaller_fixed_context",
             {"fixed_limit_tokens": limits.lean_fixed_tokens},
             "Shrink the fixed context",
-            f"Every call sent {words.tokens(usual)} tokens that were there before the work began.",
+            f"The context held {words.tokens(usual)} tokens before the work began, on every call.",
             levers.smaller_fixed_context(source),
         )
 

@@ -1,9 +1,10 @@
 """Running a thread again under another policy, keeping each call's time, output and new tokens."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from tailspend.analytics.price_book import Tariff
-from tailspend.analytics.threads import Call, Thread
+from tailspend.analytics.threads import TELLING_CALLS, Call, Thread
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.rates import FOREVER
 from tailspend.ledger.records import MAX_COUNT
@@ -45,7 +46,7 @@ class Policy:
         """A thread too small to hold the tokens that are cut cannot have had them."""
         if self.fixed_cut_tokens:
             return self.fixed_cut_tokens if self.fixed_cut_tokens < thread.least_tokens else 0
-        if self.fixed_limit_tokens and not thread.is_compaction:
+        if self.fixed_limit_tokens and len(thread.calls) >= TELLING_CALLS:
             return max(thread.least_tokens - self.fixed_limit_tokens, 0)
         return 0
 
@@ -65,6 +66,19 @@ class Outcome:
 
     cost_usd: float = 0.0
     restarts: list[tuple[str, Call]] = field(default_factory=list)  # a thread, and its next call
+
+
+def link_starts(threads: list[Thread]) -> None:
+    """Date the cache that a thread's first call read, which one of the others must have left.
+
+    A shorter lifetime would lose it, as it would between the runs of a half-hourly job.
+    Do this before any replay.
+    """
+    long_lived = [thread for thread in threads if thread.lifetimes_ms == {LONG_CACHE_S * 1000}]
+    times = sorted([call.at_ms for thread in long_lived for call in thread.calls])
+    for first in (thread.calls[0] for thread in long_lived):
+        if first.read and (earlier := bisect_left(times, first.at_ms)):
+            first.gap_ms, first.lifetime_ms = first.at_ms - times[earlier - 1], LONG_CACHE_S * 1000
 
 
 def replay(thread: Thread, policy: Policy, tariff: Tariff | None = None) -> Outcome:
@@ -99,7 +113,7 @@ def replay(thread: Thread, policy: Policy, tariff: Tariff | None = None) -> Outc
             if gap_ms <= lasts_ms:
                 if call.miss_cause == "expired":
                     read = max(read, carried - raw)
-            elif kept and (call.gap_ms or 0) <= (call.lifetime_ms or FOREVER):
+            elif (call.gap_ms or 0) <= (call.lifetime_ms or FOREVER):
                 read = 0  # it expires only in the replay
 
         prices = tariff.at(call.at_ms) if tariff and call.prices else call.prices

@@ -13,6 +13,7 @@ from tailspend.analytics.job_runs import load_runs
 from tailspend.analytics.overview import Overview, overview
 from tailspend.analytics.price_book import PriceBook
 from tailspend.analytics.remedies import as_alternative, plan
+from tailspend.analytics.replay import link_starts
 from tailspend.analytics.rules import Rules, Thresholds
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.threads import Thread, load_threads
@@ -72,7 +73,7 @@ def _threads(db: Db, scope: Scope) -> list[Thread]:
     picked = "session_id in (select session_id from replayed_sessions)"
     counted = scope.chosen("logged", at="at_ms")
     threads = load_threads(db, PriceBook(db), picked, counted, False, **scope.params)
-    return [thread for thread in threads if thread.counted]
+    return [thread for thread in threads if thread.counted and thread.is_history]
 
 
 def _plans(
@@ -85,6 +86,7 @@ def _plans(
     partial = {row["project"] for row in picked if row["is_project_partial"]}
     passes, plans = passes_for(threads, limits), {}
     for target, group in groups.items():
+        link_starts(group)
         is_whole = target.kind != "project" or target.name not in partial
         plans[target] = plan(group, target, limits, passes, is_whole)
     for job, runs in load_runs(db, scope, limits):
@@ -134,6 +136,6 @@ def _gaps(picked: list[Row], cost: float, replayed: float) -> Iterator[str]:
         )
     if (coarse := cost - replayed - skipped) >= max(0.01, cost / 100):
         yield (
-            f"{words.usd(coarse)} has no single calls in order, so its cache and context cannot be "
-            "replayed. The sessions' transcripts, in ~/.claude/projects, would allow that."
+            f"{words.usd(coarse)} is not logged call by call, so its cache and context cannot be "
+            "replayed. Transcripts would allow that; Claude Code keeps them in ~/.claude/projects."
         )

@@ -16,6 +16,10 @@ from tailspend.ledger.store import Db
 
 MissCause = Literal["expired", "model_switch", "changed_prefix"]
 
+LARGEST_CONTEXT = 2_100_000
+MOSTLY_KEPT = 0.9
+TELLING_CALLS = 4  # fewer show no trend, and no fixed part
+
 
 class Call(Struct, gc=False):
     """A row of `sql/thread_calls.sql`, and its prices."""
@@ -103,9 +107,9 @@ class Thread:
 
     @cached_property
     def lifetimes_ms(self) -> set[int]:
-        """Empty where the provider does not say, or nothing is cached."""
+        """Those that its writes asked for."""
         written = {call.long_write_share >= 0.5 for call in self.calls if call.write}
-        return {3_600_000 if is_long else 300_000 for is_long in written if self.chooses_lifetime}
+        return {3_600_000 if is_long else 300_000 for is_long in written}
 
     @cached_property
     def writes_cache(self) -> bool:
@@ -138,6 +142,14 @@ class Thread:
             (call, call.context - call.carried, call.carried / (context or 1), call.gap_ms)
             for call, context in zip(self.calls, before, strict=False)
         ]
+
+    @cached_property
+    def is_history(self) -> bool:
+        """Its calls look like one conversation, and not like sums or unrelated requests."""
+        breaks = sum(
+            [call.carried < MOSTLY_KEPT * last.context for last, call in pairwise(self.calls)]
+        )
+        return self.peak_tokens <= LARGEST_CONTEXT and breaks <= max(len(self.calls) / 3, 1)
 
     @cached_property
     def busy_steps(self) -> list[Step]:

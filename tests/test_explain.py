@@ -1,11 +1,14 @@
 import csv
 import io
+import re
 import subprocess
 import sys
 from collections import Counter
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
+from msgspec.structs import asdict
 from pytest import approx
 
 from benchmarks.simulate import SONNET, Thread, World, interactive, scheduled
@@ -186,3 +189,9 @@ def test_explaining_loads_no_heavy_library(app):
     names = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "duckdb" in names
     assert not names & {"polars", "numpy", "pyarrow", "genai_prices"}
+
+
+def test_every_threshold_is_documented_with_its_default():
+    page = (Path(__file__).parents[1] / "docs" / "causes.md").read_text(encoding="utf-8")
+    documented = dict(re.findall(r"^\| `(\w+)` \| ([\d.]+) \|", page, re.MULTILINE))
+    assert documented == {name: str(value) for name, value in asdict(Thresholds()).items()}

@@ -1,7 +1,8 @@
+import pytest
 from pytest import approx
 
 from tests.agents import Agent, Turn, chat_script, steady_growth, timer_script
-from tests.logs import at, result, usage
+from tests.logs import PLAIN_HEADER, assistant, at, plain_row, result, usage
 
 HOUR = 3600
 
@@ -110,10 +111,29 @@ def test_a_job_with_results_and_transcripts_is_not_saved_twice(app):
     assert report["saving_usd"] == approx(report["totals"]["cost_usd"])
 
 
+@pytest.mark.parametrize(
+    "sizes", [[900], [40_000] * 12, [900, 300, 700, 200, 800, 600, 100, 400] * 2]
+)
+def test_rows_that_are_sums_or_unrelated_requests_get_no_advice(app, sizes):
+    rows = [plain_row(HOUR * n, counts=(1000 * size, 0, 0, 500)) for n, size in enumerate(sizes)]
+    app.drop("usage.csv", PLAIN_HEADER, *rows)
+    assert kinds(app.json("savings")) == kinds(app.json("explain", "s1")) == []
+    assert app.json("explain", "s1")["fixed_context"] is None
+
+
+@pytest.mark.parametrize(("minutes", "advice"), [(30, []), (4, ["short_cache"])])
+def test_a_long_cache_that_the_next_session_reads_is_kept(app, minutes, advice):
+    split = {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 10_000}
+    used = usage(0, 10_000, 30_000, 300, cache_creation=split)
+    lines = [assistant(n, used, session=f"s{n}", seconds=60 * minutes * n) for n in range(40)]
+    app.drop("s.jsonl", *lines)
+    assert kinds(app.json("savings")) == advice
+
+
 def test_coarse_data_names_the_file_that_would_allow_a_replay(app):
     app.drop("run.json", result("r", 30.0, usage(10, 1000, 9000, 500)))
     text = " ".join(app.run("savings").stdout.split())
-    assert "$30.00 has no single calls" in text
+    assert "$30.00 is not logged call by call" in text
     assert "~/.claude/projects" in text
 
 
