@@ -75,6 +75,12 @@ def test_pages_add_up_to_the_whole_list(sample, report, rows):
     assert {page["count"] for page in pages} == {len(whole[rows])}
 
 
+def test_pages_of_reconcile_hold_each_row_once(sample):
+    whole = sample[1].json("/api/reconcile")["rows"]
+    first, rest = (sample[1].json("/api/reconcile", **{cut: 5}) for cut in ("limit", "offset"))
+    assert sorted(first["rows"] + rest["rows"], key=whole.index) == whole
+
+
 @pytest.mark.parametrize(
     ("query", "reason"),
     [

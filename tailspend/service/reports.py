@@ -75,7 +75,7 @@ def get_jobs(query: Annotated[queries.Listing, Query()], answer: Answer) -> Resp
 def get_reconcile(query: Annotated[queries.ReconcileQuery, Query()], answer: Answer) -> Response:
     """Logged against billed spend, for each UTC day and model. Pages go from the largest gap."""
     bills = tuple(query.key), tuple(query.workspace)
-    return answer(reconcile, answer.scope(query), *bills, query.limit)
+    return answer(reconcile, answer.scope(query), *bills, query.limit, query.offset)
 
 
 @router.get("/files", response_model=FilesReport)
