@@ -18,7 +18,7 @@ def _read(table: Table) -> Fields:
     prompt, reads = table.count("tokens_prompt"), table.count("tokens_cached")
     if elsewhere := table.money("byok_usage_inference").sum():
         table.warnings.append(
-            f"${elsewhere:,.2f} more ran on your own provider keys, and is on those providers' bills."
+            f"${elsewhere:,.2f} more ran on your own keys, and is on their providers' bills."
         )
     return {
         "source": "openrouter",
