@@ -15,23 +15,22 @@ EITHER_WAY = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 
 def counts(cells: pl.Series) -> pl.Series:
     """Whole numbers, perhaps with thousands separators or a fraction of zero."""
-    numbers = cells.cast(pl.Int64, strict=False)
-    if numbers.null_count() > cells.null_count():
-        text = pl.first().str.normalize("NFKC").str.replace_all(SPACES, "").replace("-", "0")
-        # Beside 12345.000, the cell 1.000 is one; otherwise it is a thousand.
-        is_padded = text.str.contains(r"^(?:\d{4,}|0)[.,]000$").any()
-        ungrouped = text.str.replace(r"[.,](?:0{1,2}|0{4,})$", "").str.replace_all("[.,]", "")
-        plain = (
-            pl.when(text.str.contains(GROUPED) & ~is_padded)
-            .then(ungrouped)
-            .when(text.str.contains(GROUPED))
-            .then(text.str.replace(r"[.,]000$", "").str.replace_all("[.,]", ""))
-            .otherwise(text.str.replace(",", ".", literal=True))
-            .cast(pl.Float64, strict=False)
-        )
-        whole = pl.when(plain == plain.floor()).then(plain).cast(pl.Int64, strict=False)
-        numbers = cells.to_frame().select(whole).to_series()
+    numbers = cells.str.strip_suffix(".0").cast(pl.Int64, strict=False)
+    if len(others := (numbers.is_null() & cells.is_not_null()).arg_true()):
+        spellings = cells[others].unique()
+        numbers.scatter(others, cells[others].replace_strict(spellings, _spelt_counts(spellings)))
     return numbers.set(~numbers.is_between(0, MAX_COUNT).fill_null(True), None)
+
+
+def _spelt_counts(cells: pl.Series) -> pl.Series:
+    text = cells.str.normalize("NFKC").str.replace_all(SPACES, "").replace("-", "0")
+    # Beside 12345.000, the cell 1.000 is one; otherwise it is a thousand.
+    is_padded = text.str.contains(r"^(?:\d{4,}|0)[.,]000$").any()
+    fraction = r"[.,]0+$" if is_padded else r"[.,](?:0{1,2}|0{4,})$"
+    ungrouped = text.str.replace(fraction, "").str.replace_all("[.,]", "")
+    plain = ungrouped.zip_with(text.str.contains(GROUPED), text.str.replace(",", ".", literal=True))
+    numbers = plain.cast(pl.Float64, strict=False)
+    return numbers.set(numbers != numbers.floor(), None).cast(pl.Int64, strict=False)
 
 
 def money(cells: pl.Series, mark: str | None, separator: str) -> pl.Series:

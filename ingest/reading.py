@@ -54,6 +54,8 @@ class FileReader:
                     readings.append(self._member(found, member, known.get(member.name)))
             if not readings:
                 raise Refusal("it is empty.")
+            if member.is_sheet:  # notes and pivot tables beside the usage are no fault
+                readings = [one for one in readings if one.after.refusal != UNKNOWN] or readings[:1]
         except (Refusal, OSError) as error:
             if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT, EFBIG):
                 raise  # our own scratch space, not the user's file
@@ -116,7 +118,7 @@ class FileReader:
         data = table_cells.as_utf8(data)
         file.lines = data.count(b"\n")
         if not (header := table_cells.find_header(data, self.options)):
-            raise Refusal("its text is not UTF-8, UTF-16, Windows-1252 or Shift-JIS.")
+            raise Refusal(UNKNOWN)
         table = table_cells.csv_table(data, header, self.options)
         del data
         return self._table(header.format, table, sink, reading)

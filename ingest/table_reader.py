@@ -24,7 +24,8 @@ def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
         for name, value in {**place, **kind.read(table)}.items()
     )
     _skip_dated_totals(table, records)
-    _excuse_furniture(table, records["at_ms"].is_null().arg_true())
+    for undated in records["at_ms"].is_null().arg_true().to_frame().iter_slices(100_000):
+        _excuse_furniture(table, undated.to_series())
     faulty = (table.faults != "").arg_true()
     for row in faulty.head(MAX_KEPT_PROBLEMS):
         sink.reject(table.lines[row], table.faults[row])
@@ -51,8 +52,6 @@ def _skip_dated_totals(table: Table, records: pl.DataFrame) -> None:
 
 def _excuse_furniture(table: Table, undated: pl.Series) -> None:
     """Blank rows, rules, comments, totals and repeated headers have no time, and are no fault."""
-    if undated.is_empty() or not table.columns:
-        return
     rows = pl.DataFrame(table.cells.take(undated.to_arrow())).fill_null("")
     cell = pl.all().str.strip_chars()
     is_blank = ~pl.any_horizontal(cell.str.contains(r"\w")) | pl.first().str.contains("^(?:# |```)")

@@ -21,7 +21,7 @@ from tailspend.ingest.reading import FileReader
 from tailspend.ingest.staging import Staging
 from tailspend.ledger.records import to_ms
 from tests.logs import PLAIN_HEADER, SONNET, plain_row
-from tests.tables import PLAIN, october, samples
+from tests.tables import PLAIN, Sheet, october, samples
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -71,6 +71,7 @@ def workbook(sheet, top=0, stray=None):
         if stray:
             page.write(stray, "x")
         book.add_worksheet("Empty")
+        book.add_worksheet("Pivot").write_row(2, 0, ["Row Labels", "Sum of cost_usd"])
     return out.getvalue()
 
 
@@ -232,10 +233,16 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(read, pack):
     assert "unpacks to more than the limit" in read(bomb)[1][0]
 
 
-@pytest.mark.parametrize(("columns", "lines"), [(MAX_COLUMNS, 1), (0, MAX_ROWS + 2), (900, 10**6)])
+@pytest.mark.parametrize(("columns", "lines"), [(MAX_COLUMNS, 1), (0, MAX_ROWS + 9), (900, 10**6)])
 def test_a_table_too_wide_or_too_long_is_refused(read, columns, lines):
     header = PLAIN_HEADER.strip() + "".join(f",c{n}" for n in range(columns))
     assert "limit of 10,000,000 lines, 1,000 columns" in read(header + "\n" * lines)[1][0]
+
+
+def test_a_workbook_without_any_usage_is_refused(read):
+    records, complaints = read(workbook(Sheet("name,price", "", [["tea", 3]])))
+    assert not records
+    assert "no format that tailspend reads" in complaints[0]
 
 
 def test_a_workbook_with_a_stray_cell_far_away_is_refused(read):
@@ -277,6 +284,19 @@ def test_a_time_that_we_might_misread_is_not_read(spelling):
 def test_dates_in_both_orders_are_refused():
     with pytest.raises(Refusal, match="date_order"):
         times.times(pl.Series(["14/10/2026", "10/14/2026", "03/04/2026"]), "UTC", None)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.000", "12"], [1000, 12]),
+        (["1.000", "0.000", "12345.000"], [1, 0, 12345]),
+        (["1,200.00", "1.200,00", "1.2E+3", "１２００"], [1200] * 4),
+        (["1.5", "1,5", "12,34,5", "-1", "1e400", "1.2k"], [None] * 6),
+    ],
+)
+def test_a_count_is_whole_or_is_not_read(cells, expected):
+    assert numbers.counts(pl.Series(cells)).to_list() == expected
 
 
 @given(st.lists(st.integers(0, 10**12), min_size=1), st.sampled_from(",. '"))
