@@ -65,7 +65,7 @@ def _misses(found: Causes) -> Iterator[Finding]:
         times = {1: "once", 2: "twice"}.get(miss.calls, f"{miss.calls:,} times")
         text = (
             f"{MISSES[miss.cause].format(times=times)}. {words.tokens(miss.tokens)} tokens "
-            f"were paid for again, at {words.usd(miss.cost_usd)} more than reading them."
+            f"were paid for again, which cost {words.usd(miss.cost_usd)} more than reading them."
         )
         yield Finding(miss.cause, text, miss.cost_usd)
     text = f"Resending history that was never cached cost {words.usd(found.uncached_usd)}."

@@ -198,7 +198,7 @@ def _series(threads: list[Thread]) -> list[CallPoint]:
     points, total = [], 0.0
     pairs = [(thread, call) for thread in threads for call in thread.calls]
     for thread, call in sorted(pairs, key=lambda pair: pair[1].at_ms):
-        total += call.cost_usd
+        total = round(total + call.cost_usd, 12)
         place = (thread.thread_id, thread.is_subagent, call.step, from_ms(call.at_ms))
         tokens = (call.context, call.raw, call.write, call.read, call.output)
         marks = (call.miss_cause, call.starts_afresh and call.step > 1, call.is_idle)

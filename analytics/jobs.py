@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from itertools import pairwise, takewhile
+from math import fsum
 from statistics import median
 
 from tailspend.analytics import words
@@ -106,7 +107,7 @@ def _job(name: str, history: list[Run], zone: tzinfo, now_ms: int, limits: Thres
         job=name,
         runs=len(runs),
         period_s=table.period_ms / 1000 if table else None,
-        cost_usd=sum(costs) if costs or not runs else None,
+        cost_usd=round(fsum(costs), 9) if costs or not runs else None,
         median_run_usd=median(costs) if costs else None,
         trend=last / first if first else None,
         last_run_at=from_ms(history[-1].ended_ms),
@@ -116,7 +117,7 @@ def _job(name: str, history: list[Run], zone: tzinfo, now_ms: int, limits: Thres
         missed_runs=sum(table.missed_between(*pair) for pair in pairs) if table else 0,
         overdue_runs=_overdue(history, table, now_ms, limits) if table else 0,
         idle_runs=sum(run.is_idle for run in runs),
-        idle_usd=sum(run.cost_usd or 0.0 for run in runs if run.is_idle),
+        idle_usd=round(fsum(run.cost_usd or 0 for run in runs if run.is_idle), 9),
         overlaps=_overlaps(history),
         spikes=[_shown(run) for run in runs if run.usual_usd],
         creep=creep(history, limits),

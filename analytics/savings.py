@@ -50,13 +50,14 @@ def savings(
     remedies.sort(key=lambda remedy: -remedy.saving_usd)
     saving, replayed = sum(one.saving_usd for one in plans), sum(t.cost_usd for t in threads)
     notes = list(_gaps(picked, cost, replayed)) if is_logged else [BILLED]
+    is_bounded = any(row["skipped_sessions"] for row in picked)
     return SavingsReport(
         **vars(replace(head, notes=[*notes, *[REPLAY_CAVEAT] * bool(remedies), *head.notes])),
-        headline=_headline(remedies, saving, cost, replayed),
+        headline=_headline(remedies, saving, cost, replayed, is_bounded),
         saving_usd=float(saving),
         saving_share=share(saving, cost),
         replayed_usd=float(replayed),
-        is_bounded=any(row["skipped_sessions"] for row in picked),
+        is_bounded=is_bounded,
         count=len(remedies),
         remedies=remedies[offset:][:limit],
     )
@@ -114,14 +115,16 @@ def _better(*plans: Plan) -> Plan:
     return Plan([*better.remedies, *map(as_alternative, worse.remedies)], better.saving_usd)
 
 
-def _headline(remedies: list[Remedy], saving: float, cost: float, replayed: float) -> str:
+def _headline(
+    remedies: list[Remedy], saving: float, cost: float, replayed: float, is_bounded: bool
+) -> str:
+    extent = f" Only the dearest sessions, which cost {words.usd(replayed)}, were replayed."
     if not remedies:
-        return "No change would have saved enough to advise." if replayed else "Nothing to replay."
+        text = "No change would have saved enough to advise." if replayed else "Nothing to replay."
+        return text + extent * is_bounded
     count = words.count(sum(remedy.is_in_total for remedy in remedies), "change")
-    return (
-        f"{count} would have saved {words.usd(saving)} of {words.usd(cost)} "
-        f"({words.percent(share(saving, cost))})."
-    )
+    text = f"{count} would have saved {words.usd(saving)} of {words.usd(cost)}"
+    return f"{text}.{extent}" if is_bounded else f"{text} ({words.percent(share(saving, cost))})."
 
 
 def _gaps(picked: list[Row], cost: float, replayed: float) -> Iterator[str]:

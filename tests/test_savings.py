@@ -63,6 +63,7 @@ def test_a_bounded_replay_says_so_and_does_not_judge_a_project_by_its_dearest(ap
     app.configure("[thresholds]\nreplay_calls = 10")
     report = app.json("savings")
     assert (report["is_bounded"], kinds(report)) == (True, [])
+    assert "Only the dearest sessions" in report["headline"]
     assert report["replayed_usd"] == approx(app.sessions()["paused"]["cost_usd"])
     # 38,000 tokens written, 9 times 28,000 read and 3,000 of output.
     assert "It leaves out 1 ($0.26)" in report["notes"][0]

@@ -14,7 +14,7 @@ from tailspend.analytics.replay import LONG_CACHE_S, SHORT_CACHE_S, Policy
 from tailspend.analytics.scope import zone_named
 from tailspend.analytics.what_if import Curve, WhatIf
 from tailspend.terminal import output
-from tailspend.terminal.advice import show_remedies, this_minute
+from tailspend.terminal.advice import change, show_remedies, this_minute
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, report_command
 
@@ -80,7 +80,8 @@ def _show_findings(report: Explanation, zone: str) -> None:
         session.place,
         session.model,
         words.count(session.calls, "call") if session.calls else "",
-        _time(session.started_at, zone) + (f", for {words.duration(length)}" if length else ""),
+        _time(session.started_at, zone)
+        + (f", for {words.duration(length)}" if length >= 1 else ""),
     ]
     output.say(" · ".join(filter(None, facts)), dim=True)
     if report.findings:
@@ -144,14 +145,13 @@ def _show_details(report: Explanation, limit: int) -> None:
     )
 
 
-def _change(cost_usd: float, before_usd: float) -> list[str]:
-    percent = round(100 * (cost_usd / before_usd - 1)) if before_usd else 0
-    return [words.usd(cost_usd), f"{percent:+,}%" if percent else "0%"]
+def _cost_cells(cost_usd: float, before_usd: float) -> list[str]:
+    return [words.usd(cost_usd), change(cost_usd / before_usd if before_usd else 1)]
 
 
 def _show_what_ifs(report: Explanation, zone: str) -> None:
     cost, curve, chosen = report.session.cost_usd or 0, report.curve, report.chosen
-    rows = [[one.label, *_change(one.cost_usd, cost)] for one in report.what_ifs]
+    rows = [[one.label, *_cost_cells(one.cost_usd, cost)] for one in report.what_ifs]
     _table("The session replayed with one change at a time:", ("What if", "Cost", "Change"), rows)
     if curve and curve.best:
         caption = curve.text + _restarts(curve.best, zone)
@@ -182,7 +182,7 @@ def _curve_rows(curve: Curve) -> list[list[str]]:
         [
             words.tokens(point.cap_tokens) + (" (best)" if point.cap_tokens == best else ""),
             f"{point.restarts:,}",
-            *_change(point.cost_usd, curve.uncapped_usd),
+            *_cost_cells(point.cost_usd, curve.uncapped_usd),
         ]
         for at, point in enumerate(curve.points)
         if at % stride == 0 or point.cap_tokens == best

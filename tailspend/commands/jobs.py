@@ -1,11 +1,13 @@
 """`tailspend jobs`."""
 
+from dataclasses import replace
+
 import click
 
 from tailspend.analytics import words
 from tailspend.analytics.jobs import Job, jobs
 from tailspend.terminal import output
-from tailspend.terminal.advice import this_minute
+from tailspend.terminal.advice import change, this_minute
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, more, report_command
 
@@ -22,7 +24,7 @@ def command(request: Request) -> None:
     """
     now = None if request.paths else this_minute()
     report = request.answer(jobs, request.scope, request.settings.rules, now, request.row_limit)
-    if request.print_data(report, report.jobs):
+    if request.print_data(report, (replace(job, latest_runs=[]) for job in report.jobs)):
         return
     output.say(report.headline, bold=bool(report.count))
     if not report.count:
@@ -43,6 +45,6 @@ def _cells(job: Job, zone: str) -> list[str]:
         words.duration(job.period_s) if job.period_s else words.UNKNOWN,
         words.usd(job.cost_usd),
         words.usd(job.median_run_usd) if job.runs else words.UNKNOWN,
-        f"{round(100 * job.trend) - 100:+,}%" if job.trend else words.UNKNOWN,
+        change(job.trend) if job.trend else words.UNKNOWN,
         output.day(job.last_success_at, zone) if job.last_success_at else "never",
     ]

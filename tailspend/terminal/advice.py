@@ -1,4 +1,4 @@
-"""Showing remedies, as `explain` and `savings` both do."""
+"""What `explain`, `savings` and `jobs` share in the terminal."""
 
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -13,6 +13,11 @@ from tailspend.terminal import output
 def this_minute() -> datetime:
     """The clock, coarse enough that a question asked twice is the same question."""
     return datetime.now(UTC).replace(second=0, microsecond=0)
+
+
+def change(ratio: float) -> str:
+    percent = round(100 * ratio) - 100
+    return f"{percent:+,}%" if percent else "0%"
 
 
 def show_remedies(remedies: list[Remedy], names_target: bool) -> None:
