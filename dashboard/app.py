@@ -14,7 +14,7 @@ from tailspend.dashboard.backend import Backend
 
 def create(backend: Backend) -> st.App:
     """Mount it at `/`, within its `lifespan()`. The host must check Host and Origin."""
-    app = st.App(lambda: frame.draw(backend))
+    app = st.App(lambda: frame.draw(backend), on_script_error=frame.report_bug)
     options = tomllib.loads(Path(__file__).with_name("streamlit.toml").read_text(encoding="utf-8"))
     load_config_options(dict(_dotted(options)))
     return app

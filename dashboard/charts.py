@@ -93,11 +93,6 @@ def bucket_colours(usage: Usage | None = None) -> dict[str, str]:
     }
 
 
-def label(x: object, y: float, text: str, **placement: object) -> Spec:
-    """Words on the chart itself, in place of a legend."""
-    return layer([{"x": x, "y": y}], {"type": "text", "text": text, **placement})
-
-
 def stacked(colours: Mapping[str, str]) -> dict[str, Spec]:
     """The channels that colour and stack rows by their `Part`."""
     scale = {"domain": list(colours), "range": list(colours.values())}

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import streamlit as st
 
-from tailspend.analytics.choices import choices
+from tailspend.analytics.choices import Choices, choices
 from tailspend.analytics.files import files, trouble
 from tailspend.analytics.scope import Scope
 from tailspend.dashboard import (
@@ -70,6 +71,12 @@ def draw(backend: Backend) -> None:
     parts.show("drawn", title)
 
 
+def report_bug(_: Exception) -> bool:
+    """In place of Streamlit's own message, which is about its cloud. It logs the traceback."""
+    parts.callout(Text("This page met a bug. The service's log has the details."))
+    return True
+
+
 def _follow_ledger(backend: Backend) -> None:
     state, revision = st.session_state, backend.revision()
     if state["drawn_revision"] != revision and time.monotonic() > state["rests_until"]:
@@ -86,9 +93,7 @@ def _page(backend: Backend, reports: Reports, title: str) -> None:
     with st.container(key="top", horizontal=True, vertical_alignment="center"):
         navigation = st.container()
         try:
-            scope = Scope(tz=backend.timezone)
-            if page.is_filtered and found.bases:
-                scope = filters(found, backend.timezone, now)
+            scope = _scope(page, found, backend.timezone, now)
         finally:
             with navigation:
                 links = [Text(name, href=link(one.path)) for name, one in PAGES.items()]
@@ -98,6 +103,16 @@ def _page(backend: Backend, reports: Reports, title: str) -> None:
             if title != "Files":
                 _trouble(reports)
         page.draw(View(backend, reports, found, scope, now))
+
+
+def _scope(page: Page, found: Choices, timezone: str, now: datetime) -> Scope:
+    if found.bases and page.is_filtered:
+        return filters(found, timezone, now)
+    if found.bases:
+        # Streamlit drops a control's value from the URL unless it is drawn, so draw it unseen.
+        with st.container(key="unseen"), suppress(TailspendError):
+            filters(found, timezone, now)
+    return Scope(tz=timezone)
 
 
 def _trouble(reports: Reports) -> None:

@@ -90,7 +90,7 @@ def saving_figure(view: View, head: Overview) -> Figure:
     report = view.reports.get(savings, view.scope, view.backend.rules)
     if not (report.count or report.replayed_usd):
         return Figure(label, words.UNKNOWN, "There are no priced calls to replay.")
-    how = "in the dearest sessions alone" if report.is_bounded else "with the fixes advised"
+    how = "in the dearest sessions alone" if report.is_bounded else "with the fixes"
     said = f"{words.percent(report.saving_share)} of the spend, {how}."
     return Figure(
         label,

@@ -59,7 +59,7 @@ def _period(job: Job) -> str:
 
 
 def _trend(job: Job) -> str:
-    return f"{growth(job.trend, 1):+z,.0%}" if job.trend else words.UNKNOWN
+    return f"{growth(job.trend, 1):+z,.0%}".replace("+0%", "0%") if job.trend else words.UNKNOWN
 
 
 def _spark(view: View, runs: list[JobRun]) -> Spark:

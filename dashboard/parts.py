@@ -99,7 +99,10 @@ def legend(colours: Mapping[str, str]) -> None:
 
 
 def table(name: str, columns: Sequence[Column[T]], rows: Iterable[T]) -> None:
-    show("table", name, columns, [[column.cell(row) for column in columns] for row in rows])
+    cells = [[column.cell(row) for column in columns] for row in rows]
+    # Bars start from one line, after the longest of their labels.
+    labels = [cell.label for row in cells for cell in row if isinstance(cell, Bar)]
+    show("table", name, columns, cells, max(map(len, labels), default=0))
 
 
 def choice(label: str, options: Mapping[str, T], key: str, is_labelled: bool = False) -> T:

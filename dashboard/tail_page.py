@@ -129,19 +129,12 @@ def _pareto(report: TailReport, top_share: float) -> None:
     x = charts.axis(f"{kind.title()}s, largest first", charts.COUNT, nice=False)
     y = charts.axis(f"Share of the {whole}", charts.PERCENT, domain=[0, 1])
     said = f"Top {report.top}: {words.percent(top_share)}"
+    parts.legend({said: charts.ALARM, "If all were equal": charts.QUIET})
     charts.draw(
         f"Pareto curve. {said}.",
         charts.layer([origin, *rows], charts.AREA, x=x, y=y),
         charts.layer([origin, rows[-1]], charts.GUIDE),
         charts.layer(rows, charts.HOVER),
-        charts.layer([top], charts.DOT),
-        charts.label(
-            top["x"],
-            top_share,
-            said,
-            align="left",
-            dx=12,
-            dy=12 if top_share > 0.3 else -14,
-        ),
-        charts.label(rows[-1]["x"], 0.08, "- - - if all were equal", align="right", opacity=0.7),
+        charts.layer([top], charts.DOT | {"color": charts.ALARM}),
+        height=230,
     )

@@ -189,6 +189,12 @@ def test_names_show_as_typed_and_no_page_is_wider_than_a_phone(browser, mixed):
         wait_until_drawn(tab, "Session")
         expect(tab.locator(".ts-finding")).to_contain_text(MARKUP)
 
+        tab.goto(f"{mixed.url}/spend?by=By+project&per=Month")
+        expect(tab.locator(".ts-legend").first).to_contain_text(MARKUP)
+        wait_until_drawn(tab, "Spend")
+        tab.locator(".stVegaLiteChart .mark-rect path[aria-label*='onerror']").hover()
+        expect(tab.locator("#vg-tooltip-element")).to_contain_text(MARKUP)
+
 
 def test_the_table_pages_and_searches_and_its_csv_holds_every_match_but_no_formula(browser, mixed):
     with visit(browser, mixed) as tab:
@@ -209,7 +215,9 @@ def test_filters_live_in_the_url_and_follow_from_page_to_page(browser, mixed):
     with visit(browser, mixed, week) as tab:
         # $4.77 + $3 + $0.25 and some crumbs, against $15.
         expect(figure(tab, "Spend")).to_contain_text(re.compile(r"\$8\.03.*▼ 46%.*\$15\.00", re.S))
-        go(tab, "Files")
+        go(tab, "Session")
+        tab.locator(".st-key-cache").get_by_text("1 hour").click()
+        expect(tab.locator(".st-key-what-if")).to_contain_text("1-hour cache")
         go(tab, "Spend")
         expect(figure(tab, "Spend")).to_contain_text("$8.03")
         tab.locator(".st-key-basis").get_by_text("Billed").click()

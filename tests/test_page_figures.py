@@ -5,15 +5,18 @@ from datetime import UTC, date, datetime
 import pytest
 from pytest import approx
 
+from tailspend.analytics.call_chart import POINTS, main_thread, spans
 from tailspend.analytics.choices import choices, named_periods, unpriced_models
+from tailspend.analytics.explain import explain
 from tailspend.analytics.groups import Ranking
 from tailspend.analytics.overview import overview
 from tailspend.analytics.previous import two_periods
 from tailspend.analytics.projection import projection
+from tailspend.analytics.rules import Rules
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.search import search
 from tailspend.analytics.series import PERIODS, series
-from tests.logs import PLAIN_HEADER, SONNET, assistant, plain_row, usage
+from tests.logs import PLAIN_HEADER, SONNET, START, assistant, plain_row, usage
 
 DAY = 86_400
 DOLLARS_15 = (0, 0, 0, 1_000_000)
@@ -115,3 +118,22 @@ def test_an_unpriced_model_is_offered_last_and_listed_with_its_tokens(ledger):
     with ledger(plain_row(0, model="a-new-model"), plain_row(1)) as db:
         assert choices(db).models == [SONNET, "a-new-model"]
         assert unpriced_models(db) == [("a-new-model", 15)]
+
+
+def test_a_long_session_is_drawn_in_few_points_that_keep_its_total_and_its_marks(app):
+    def call(n):
+        is_late = n == 500  # it comes after an hour's pause, and writes everything again
+        used = usage(write=1000 if is_late or not n else 0, read=0 if is_late or not n else 1000)
+        return assistant(n, used, seconds=n + 3600 * (n >= 500), tool=("Read", {"file": n}))
+
+    app.drop("s1.jsonl", *map(call, range(1000)), assistant("sub", usage(9), agentId="a1"))
+    with app.workspace().caught_up() as db:
+        report = explain(db, "s1", Rules(), START)
+    drawn = list(spans(main_thread(report.series)))
+    assert len(drawn) <= POINTS
+    assert drawn[-1].last_call == 1000
+    assert drawn[-1].cumulative_usd == approx(report.session.cost_usd)
+    assert [span.context_tokens for span in drawn] == approx([1000] * len(drawn))
+    assert [(span.calls_before, span.last_call) for span in drawn if span.has_expiry] == [
+        (498, 501)
+    ]
