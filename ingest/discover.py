@@ -31,7 +31,7 @@ class Found(NamedTuple):
     @property
     def is_received(self) -> bool:
         """It was piped or uploaded, and has no place on this machine."""
-        return self.path == self.root
+        return not Path(self.path).is_absolute()
 
 
 def discover(sources: Iterable[Source]) -> dict[str, Found]:

@@ -37,6 +37,11 @@ class Home:
     def answers(self) -> Path:
         return self.path / "answers"
 
+    @property
+    def shared(self) -> Path:
+        """While this file exists, nobody's own logs are read into this home unasked."""
+        return self.path / ".shared"
+
     def create(self) -> None:
         """Make the folders, private to the user."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -26,14 +26,13 @@ class Workspace:
         folders: Sequence[Path] = (),
         *,
         settings: Settings | None = None,
-        reads_personal_logs: bool = True,
     ) -> None:
         home.create()
         self.home, self.ledger = home, Ledger(home.ledger)
         self.settings = settings or read_settings(home.settings)
         named = [*folders, *(home.path / Path(one).expanduser() for one in self.settings.folders)]
         self.sources = [Source(folder) for folder in (*named, home.inbox, home.telemetry)]
-        if reads_personal_logs and not named:
+        if not (named or home.shared.exists()):
             self.sources += personal_sources()
 
     @contextmanager
@@ -97,6 +96,4 @@ def throwaway(folders: Sequence[Path], settings: Settings) -> Iterator[Workspace
 
     own = replace(settings, folders=[])
     with TemporaryDirectory(prefix="tailspend-") as scratch:
-        yield Workspace(
-            Home(Path(scratch).resolve()), folders, settings=own, reads_personal_logs=False
-        )
+        yield Workspace(Home(Path(scratch).resolve()), folders, settings=own)

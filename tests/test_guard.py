@@ -1,6 +1,8 @@
 """Who gets an answer: tokens, logins, and foreign names and pages."""
 
 import socket
+import subprocess
+import sys
 
 import httpx
 import pytest
@@ -155,6 +157,8 @@ def test_a_proxy_needs_a_token(local, shared):
 def test_only_a_service_that_nobody_else_can_reach_reads_personal_logs(local, shared):
     assert "personal" in local.client.get("/api/sessions").text
     assert "personal" not in shared.client.get("/api/sessions").text
+    command = [sys.executable, "-m", "tailspend", "sessions", "--json"]
+    assert b"personal" not in subprocess.check_output(command, env=shared.env)
 
 
 @pytest.mark.parametrize(

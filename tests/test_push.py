@@ -4,6 +4,7 @@ import pytest
 
 from tests.logs import PLAIN_HEADER, assistant, plain_row, usage
 from tests.serving import SEND_TOKEN, TOKEN, Server
+from tests.test_export import exported, own_rows
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +82,13 @@ def test_a_machine_can_be_forgotten_as_a_folder(app, team):
     team.app.run("forget", next(path for path in paths if "retired#" in path).split("/")[0])
     push(app, team, "retired", "--all")
     assert "retired" not in tokens_by_machine(team)
+
+
+def test_an_uploaded_export_cannot_silence_the_service(app, team, tmp_path):
+    with app.workspace().open() as db:
+        db.add_rows("alerts", [("rereads s1", 99, 1_790_000_000_000, "Never again.")])
+    team.client.post("/api/files", content=exported(app, tmp_path).read_bytes()).raise_for_status()
+    assert own_rows(team.app)["alerts"] == []
 
 
 def test_a_service_that_is_down_is_named_without_its_password(app):

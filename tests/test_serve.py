@@ -73,7 +73,7 @@ def polled(app, monkeypatch):
     """Counts the calls in the ledger of a watcher that gets no events."""
     monkeypatch.setattr(watcher, "GLANCE_SECONDS", 0.05)
     monkeypatch.setattr(watcher, "REST_SECONDS", 0.01)
-    service, stop = Service(app.home, [], is_personal=False, is_demo=False), threading.Event()
+    service, stop = Service(app.home, [], is_demo=False), threading.Event()
     thread = threading.Thread(target=watcher.Watcher(service).run, args=[stop])
 
     def count():
@@ -129,7 +129,7 @@ def test_the_pages_get_limits_alerts_and_the_report_but_a_demo_schedules_none(ap
         '[[limits]]\nscope = "all"\nper = "total"\nmax_usd = 3.2\n'
         '[mail]\nhost = "127.0.0.1"\nsender = "a@example.com"\nto = "b@example.com"'
     )
-    demo, real = (Service(app.home, [], False, is_demo) for is_demo in (True, False))
+    demo, real = (Service(app.home, [], is_demo) for is_demo in (True, False))
     row = f"{datetime.now(UTC).isoformat()},s1,{SONNET},1000000,0,0,0\n"
     assert demo.upload("usage.csv", BytesIO(encoded(PLAIN_HEADER, row))) == {}
     (stop := threading.Event()).set()

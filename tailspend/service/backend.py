@@ -33,11 +33,9 @@ log = logging.getLogger("tailspend")
 class Service:
     """The dashboard's `Backend`, which the API and the watcher share."""
 
-    def __init__(
-        self, home: Home, folders: Sequence[Path], is_personal: bool, is_demo: bool
-    ) -> None:
+    def __init__(self, home: Home, folders: Sequence[Path], is_demo: bool) -> None:
         self.is_demo = is_demo  # which sends nothing
-        self._load_settings = partial(Workspace, home, folders, reads_personal_logs=is_personal)
+        self._load_settings = partial(Workspace, home, folders)
         self._settings_stamp = stamp(home.settings)
         self._workspace = self._load_settings()
         self._reloading = threading.Lock()

@@ -36,8 +36,13 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
     access = Access.from_environment(host, read_settings(home.settings).service)
     if any(len(token) < SHORT_TOKEN_LENGTH for token in (access.token, access.send_token) if token):
         warn(f"A token this short can be guessed. Make a longer one with: {MAKE_TOKEN}")
-    is_personal = not access.token  # without one, only this machine can reach the service
-    service = Service(home, folders, is_personal, is_demo)
+    if access.token and not home.shared.exists():  # without one, only this machine has access
+        home.create()
+        home.shared.touch()
+        warn(
+            f"No command will now read your own logs into this home. To undo, remove {home.shared}"
+        )
+    service = Service(home, folders, is_demo)
     with suppress(KeyboardInterrupt), _listen(host, port) as listener, private_scratch(home):
         watcher = Watcher(service)
         watcher.catch_up()

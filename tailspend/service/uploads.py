@@ -39,7 +39,7 @@ class StoredFile:
 
 @dataclass(frozen=True)
 class Receipt:
-    files: list[StoredFile]
+    files: list[StoredFile]  # none for a push, whose files keep their own names
 
 
 @router.post(
@@ -77,8 +77,8 @@ def _store(service: Service, name: str, content: IO[bytes]) -> Receipt:
     reasons = [
         f"{full_name(path, file.member)}: {file.refusal}" for file in members if file.refusal
     ]
-    if reasons or not members:
-        raise HTTPException(422, " ".join(reasons) or f"{path} was forgotten while it loaded.")
+    if reasons:
+        raise HTTPException(422, " ".join(reasons))
     return receipt
 
 
