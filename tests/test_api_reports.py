@@ -135,10 +135,13 @@ def test_two_groupings_of_one_day_and_the_consoles_export_do_not_add(app):
 
 
 def test_a_reply_with_more_pages_is_pointed_out_until_they_are_appended(app):
-    app.drop("cost.json", page(period() | {"group": {}, "cost": cents("100")}, more=True))
+    def row(product, amount):
+        return period() | {"group": {"product": product}, "cost": cents(amount)}
+
+    app.drop("cost.json", page(row("chat", "100"), more=True))
     assert "more pages" in problems(app)
     assert "warning" in app.json("files")["headline"]
-    app.drop("cost.json", page(period() | {"group": {}, "cost": cents("50")}), append=True)
+    app.drop("cost.json", page(row("claude_code", "50")), append=True)
     assert (billed(app)["cost_usd"], problems(app)) == (1.5, "")
 
 
@@ -149,6 +152,13 @@ def test_overlapping_replies_appended_to_one_file_count_each_day_once(app):
     app.drop("cost.json", later, append=True)
     assert billed(app)["rows"] == {"2026-10-05": 1, "2026-10-06": 0.7, "2026-10-07": 0.05}
     assert "several replies" in problems(app)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("form", [lambda entry: page(entry, more=True), lambda entry: [entry]])
+def test_a_request_that_is_repeated_without_reaching_a_last_page_counts_once(app, shape, form):
+    app.drop("cost.json", *(form(SHAPES[shape]("cost", cents(n))) for n in ("100", "120")))
+    assert billed(app)["cost_usd"] == 1.2
 
 
 def test_hourly_and_daily_replies_in_one_file_do_not_add(app):

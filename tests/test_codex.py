@@ -67,7 +67,7 @@ def test_recorded_rollouts_give_the_true_totals(app, case):
     assert subagents == {"subagent": [1], "forked": [0, 0]}.get(case.split("-")[1], [0])
 
 
-@pytest.mark.parametrize("case", ["0.177-resumed", "0.177-subagent", "0.120-subagent"])
+@pytest.mark.parametrize("case", EXPECTED)
 def test_exec_output_adds_nothing_to_its_rollouts(app, case):
     app.run("ingest", RECORDED / case)
     totals = app.totals()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.logs import SONNET, START, assistant, at, long_id, usage
+from tests.logs import PLAIN_HEADER, SONNET, START, assistant, at, long_id, plain_row, usage
 
 NOON = int(START.timestamp())
 
@@ -59,6 +59,7 @@ FORMS = {
     "chat": [chat(1)],
     "chat stream": [*events(chat(1, usage=None, **CHUNK), chat(1, **CHUNK)), "data: [DONE]\n"],
     "response": [response(1)],
+    "response with a time": [response(1, timestamp=at(), instructions=None)],
     "response stream": [
         {"type": "response.created", "response": response(1, usage=None)},
         {"type": "response.completed", "response": response(1)},
@@ -118,6 +119,12 @@ def test_a_response_that_a_transcript_also_shows_stays_in_its_session(app):
     app.drop("log.jsonl", WHOLE)
     app.drop("s1.jsonl", assistant(1, WHOLE["usage"]))
     assert {name: row["calls"] for name, row in app.sessions().items()} == {"s1": 1}
+
+
+def test_calls_without_a_session_add_to_those_of_another_source(app):
+    app.drop("log.jsonl", WHOLE)
+    app.drop("usage.csv", PLAIN_HEADER, plain_row(0, "", (5, 0, 0, 0)))
+    assert app.totals()["input_tokens"] == 305
 
 
 def test_usage_in_an_unknown_envelope_is_named_not_guessed(app):

@@ -150,7 +150,7 @@ def _charge(row: Figures, at_ms: int) -> Charge:
 
 def _claude_code(day: CodeDay) -> Iterator[Row]:
     """Claude Code's part of the bill. A subscriber's usage has a worth, but is not charged."""
-    date = convert(day.date if "T" in day.date else f"{day.date}T00:00:00Z", datetime)
+    date = convert(day.date if ":" in day.date else f"{day.date}T00:00:00Z", datetime)
     for part in day.model_breakdown:
         cost = part.estimated_cost
         worth = dollars(cost.amount, cost.currency, CENTS) if cost else None

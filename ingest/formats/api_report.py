@@ -14,6 +14,7 @@ from tailspend.ledger.records import DAY_MS, Charge
 
 Object = dict[str, Any]
 
+DIMENSIONS = ("start_time", "end_time", "group", "actor")  # besides those that are plain text
 MORE_PAGES = (
     "the reply has more pages, so these totals may be too low. "
     "Ask again with page set to its next_page, and append that reply to this file."
@@ -38,7 +39,8 @@ class ApiReport(JsonReader):
     resumes = False
 
     has_more: bool = False
-    request: int = 0  # counts the requests whose last page has been read
+    request: int = 0  # counts the requests, each of which may have several pages
+    subjects: set[bytes] = set()  # what the entries of the present request were about
     rows: list[tuple[Row, int]] = []
 
     def entry_rows(self, entry: Object) -> Iterator[Row]:
@@ -46,16 +48,19 @@ class ApiReport(JsonReader):
 
     def read(self, data: Data, sink: Sink) -> None:
         record = msgspec.json.decode(data)
-        page, request = msgspec.convert(record, Page, strict=False), self.request
-        if page.data is not None:
-            self.has_more = bool(page.next_page) if page.has_more is None else page.has_more
-            self.request += not self.has_more
-        elif "error" in record:
+        page = msgspec.convert(record, Page, strict=False)
+        if page.data is None and "error" in record:
             raise BadRecord("the API answered with an error, so a page may be missing")
-        take_each(
-            entries_of(record),
-            lambda entry: self.rows.extend([(row, request) for row in self.entry_rows(entry)]),
-        )
+        entries = entries_of(record)
+        subjects = set(map(_subject, entries))
+        if subjects & self.subjects or (page.data is not None and not self.has_more):
+            self.request, self.subjects = self.request + 1, set()
+        self.subjects |= subjects
+        self.has_more = bool(page.next_page) if page.has_more is None else page.has_more
+        take_each(entries, self._take)
+
+    def _take(self, entry: Object) -> None:
+        self.rows += [(row, self.request) for row in self.entry_rows(entry)]
 
     def finish(self, sink: Sink) -> None:
         """Where several requests cover one period, the one with the largest total stands."""
@@ -84,6 +89,18 @@ def dollars(amount: Decimal | None, currency: str | None, per_dollar: int = 1) -
     if (stated := usd(amount)) is None:
         raise BadRecord("it has no amount")
     return round(stated / per_dollar, 12)
+
+
+def _subject(entry: Object) -> bytes:
+    """An entry without its figures. No request answers twice about one period and grouping."""
+    return msgspec.json.encode(
+        {
+            name: value
+            if name in DIMENSIONS or (isinstance(value, str | bool) and "amount" not in name)
+            else None
+            for name, value in entry.items()
+        }
+    )
 
 
 def _day(charge: Charge) -> int:

@@ -118,7 +118,7 @@ class CodexRollout(JsonReader):
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
         kinds = ("session_meta", "turn_context", "event_msg", "response_item", RECORD)
-        is_early = {"id", "timestamp", "instructions"} <= record.keys()
+        is_early = {"id", "timestamp", "instructions"} <= record.keys() and "object" not in record
         return is_early or (record.get("type") in kinds and "payload" in record)
 
     def read(self, data: Data, sink: Sink) -> None:
