@@ -9,7 +9,8 @@ from tailspend.ledger.records import to_ms
 
 DATE = re.compile(
     r"(?<!\d)(?<![\da-f]{3})(20\d\d)([-_./\\]?)([01]\d)\2([0-3]\d)"
-    r"(?:[-_T /\\]?([0-2]\d)[-_.:h]?([0-5]\d)(?:[-_.:]?([0-5]\d))?)?(Z?)(?![\da-f])"
+    r"(?:[-_T /\\]?(?!20\d\d[-_./\\]?[01]\d[-_./\\]?[0-3]\d)"  # a second date is no time of day
+    r"([0-2]\d)[-_.:h]?([0-5]\d)(?:[-_.:]?([0-5]\d))?)?(Z?)(?![\da-f])"
 )
 DATE_FOLDER = re.compile(r"[\d\-_.:TZW ]+")
 

@@ -16,6 +16,7 @@ from tailspend.ledger.records import from_ms
         ("runs/triage_20261005_0930.json", "2026-10-05 09:30:00"),
         ("runs/2026-10-05T09-30-15Z.json", "2026-10-05 09:30:15"),
         ("backup-2026-12-01/2026-10-05.json", "2026-10-05 12:00:00"),
+        ("2026-10-05/20261005_202610.json", "2026-10-05 20:26:10"),
         ("runs/2026-13-35.json", None),
         ("runs/a3f20261005b.json", None),  # a hash
         ("runs/1720261005.json", None),
