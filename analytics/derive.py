@@ -5,24 +5,15 @@ that depend on no others. `picked_usage` must show the `usage` rows of the picke
 """
 
 from tailspend.analytics.engine import Engine, sql
-from tailspend.analytics.rules import Rules
+from tailspend.analytics.rules import Rules, Thresholds
 
 
 def derive_logged(db: Engine, rules: Rules) -> None:
     """Add the picked sessions' calls, runs and remainders."""
     if add_rates(db, "picked_calls", rules):
-        limits = rules.thresholds
         db.stage("calls", sql("calls"))
         db.stage("steps", sql("steps"))
-        wakes = sql(
-            "wakes",
-            min_intervals=limits.schedule_intervals,
-            min_period_ms=limits.schedule_min_seconds * 1000,
-            tolerance=limits.schedule_tolerance,
-            idle_tool_calls=limits.idle_tool_calls,
-            idle_output_tokens=limits.idle_output_tokens,
-        )
-        db.stage("wakes", wakes)
+        db.stage("wakes", wakes(rules.thresholds))
         db.add("usage", sql("call_usage", priced=priced("select * from calls")))
     if add_rates(db, "picked_results", rules):
         db.stage("results", sql("results"))
@@ -36,6 +27,18 @@ def derive_billed(db: Engine, rules: Rules) -> None:
     if add_rates(db, "picked_charges", rules):
         db.stage("charges", sql("joined_charges", priced=priced(sql("charges"), is_logged=False)))
         db.add("usage", sql("charge_usage", priced=priced("from charges", is_logged=False)))
+
+
+def wakes(limits: Thresholds) -> str:
+    """The one step that any threshold changes."""
+    return sql(
+        "wakes",
+        min_intervals=limits.schedule_intervals,
+        min_period_ms=limits.schedule_min_seconds * 1000,
+        tolerance=limits.schedule_tolerance,
+        idle_tool_calls=limits.idle_tool_calls,
+        idle_output_tokens=limits.idle_output_tokens,
+    )
 
 
 def priced(rows: str, is_logged: bool = True) -> str:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tailspend.analytics.derive import derive_billed, derive_logged
+from tailspend.analytics.derive import derive_billed, derive_logged, wakes
 from tailspend.analytics.engine import sql
 from tailspend.analytics.rules import Rules
 from tailspend.ledger.records import DAY_MS, stable_id
@@ -20,7 +20,8 @@ def refresh(db: Db, rules: Rules) -> None:
     """Bring `usage`, `runs` and `totals` up to date. A kill at any point loses nothing."""
     from importlib.metadata import version  # slow to import, until DuckDB has
 
-    basis = msgspec.json.encode([DERIVATION, version("genai-prices"), rules], order="sorted")
+    inputs = [DERIVATION, version("genai-prices"), rules.prices, wakes(rules.thresholds)]
+    basis = msgspec.json.encode(inputs, order="sorted")
     if db.meta("derived_with") != (stamp := str(stable_id(basis.decode()))):
         with db.transaction():
             _start_afresh(db)
