@@ -16,7 +16,7 @@ RUN_COLOURS = {"Ran": charts.ACCENT, "Idle": charts.QUIET, "Failed": charts.ALAR
 
 def draw(view: View) -> None:
     report = view.reports.get(jobs, view.scope, view.backend.rules, view.now)
-    headline = BILLED if view.scope.basis == "billed" else report.headline
+    headline = BILLED if view.scope.basis == "billed" else report.headline.replace("`", "")
     parts.finding(f"Logged runs ({report.timezone})" if report.count else "", headline)
     if report.count:
         _jobs(view, report)
