@@ -6,13 +6,12 @@ from tailspend.analytics.derive import derive_billed, derive_logged, wakes
 from tailspend.analytics.engine import sql
 from tailspend.analytics.rules import Rules
 from tailspend.ledger.records import DAY_MS, stable_id
-from tailspend.ledger.seen import pick_sessions
+from tailspend.ledger.seen import PICKED, pick_sessions
 from tailspend.ledger.store import Db
 
 DERIVATION = 1  # raise it with any change to what the derived tables hold
 BATCH_ROWS = 250_000  # bounds the memory of a large load
 
-PICKED = "session_id in (select session_id from picked_sessions)"
 IN_NEXT_BATCH = f"qualify sum(changed_rows) over (order by rowid) - changed_rows < {BATCH_ROWS}"
 
 
@@ -27,10 +26,10 @@ def refresh(db: Db, rules: Rules) -> None:
             _start_afresh(db)
             db.set_meta("derived_with", stamp)
     while db.value("select count(*) from stale_sessions"):
-        with db.transaction():
+        with db.unordered(), db.transaction():
             _redo_sessions(db, rules)
     while db.value("select count(*) from stale_days"):
-        with db.transaction():
+        with db.unordered(), db.transaction():
             _redo_days(db, rules)
 
 
@@ -50,15 +49,13 @@ def _start_afresh(db: Db) -> None:
 
 
 def _redo_sessions(db: Db, rules: Rules) -> None:
-    pick_sessions(db, f"select session_id from stale_sessions {IN_NEXT_BATCH}")
+    is_all = pick_sessions(db, f"select session_id from stale_sessions {IN_NEXT_BATCH}")
     db.run(f"delete from usage where kind <> 'charge' and {PICKED}")
     db.run(f"delete from runs where {PICKED}")
     db.run(f"delete from totals where basis = 'logged' and {PICKED}")
-    if db.value(f"select exists (from seen_calls where not {PICKED})"):
+    if not is_all:
         db.stage("some_calls", f"select * from seen_calls where {PICKED}")
-        db.view("picked_calls", "from some_calls")
-    else:
-        db.view("picked_calls", "from seen_calls")
+    db.view("picked_calls", "from seen_calls" if is_all else "from some_calls")
     db.stage("picked_results", f"select * from seen_results where {PICKED}")
     _view_new_usage(db)
     derive_logged(db, rules)

@@ -9,6 +9,10 @@ from tailspend.ledger.store import Db, ledger_sql
 
 # The file that $path names, or every file below it.
 UNDER_PATH = f"(path = $path or starts_with(path, rtrim($path, '{os.sep}') || '{os.sep}'))"
+PICKED = "session_id in (select session_id from picked_sessions)"
+ANY_UNPICKED = f"""
+    select exists (from seen_calls where not {PICKED}) or exists (from seen_results where not {PICKED})
+"""
 
 
 def add(db: Db, table: str, rows: str, **params: object) -> None:
@@ -28,11 +32,13 @@ def remove(db: Db, where: str, tables: tuple[str, ...] = (), **params: object) -
         db.run(f"delete from {table} where {where}", **params)
 
 
-def pick_sessions(db: Db, sessions: str, **params: object) -> None:
-    """Stage `picked_sessions`: those of a query, and all that share spend with them."""
+def pick_sessions(db: Db, sessions: str, **params: object) -> bool:
+    """Stage `picked_sessions`: a query's, and all that share spend with them. True if that is all."""
     db.stage("picked_sessions", f"select distinct session_id from ({sessions})", **params)
-    while db.add("picked_sessions", ledger_sql("linked_sessions")):
-        pass
+    while db.value(ANY_UNPICKED):
+        if not db.add("picked_sessions", ledger_sql("linked_sessions")):
+            return False
+    return True
 
 
 def drop_files(db: Db, where: str, **params: object) -> None:

@@ -83,6 +83,15 @@ class Db:
         self.run("insert into meta values ($name, $value)", name=name, value=value)
 
     @contextmanager
+    def unordered(self) -> Iterator[None]:
+        """Let rows be stored in any order, so that several cores can store them."""
+        self.run("set preserve_insertion_order = false")
+        try:
+            yield
+        finally:
+            self.run("reset preserve_insertion_order")
+
+    @contextmanager
     def transaction(self) -> Iterator[None]:
         self.connection.begin()
         try:

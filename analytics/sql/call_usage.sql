@@ -1,5 +1,5 @@
 -- One row is one call with its cost, its rereads and the cause of any cache miss.
-with priced as ({priced}),
+with priced as materialized ({priced}),  -- so that every core takes a part of what follows
 
 firsts as (
     select session_id, min(at_ms) as started_ms from calls group by session_id

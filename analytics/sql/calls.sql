@@ -53,7 +53,7 @@ believed as (
     ) = 1
 ),
 
-merged as (
+merged as not materialized (
     select
         call_id, file_id, position, source, session_id, thread_id, model_id, mode, provider,
         project, input_tokens, cache_write_tokens, cache_write_1h_tokens, cache_read_tokens,
