@@ -7,7 +7,7 @@ from typing import Any, Literal
 from tailspend.analytics import words
 from tailspend.analytics.engine import Engine, sql
 from tailspend.analytics.scope import COLUMNS, Basis, Dimension, Scope, page
-from tailspend.analytics.usage import TOKENS, Usage, usage_fields
+from tailspend.analytics.usage import BUCKET_USD, TOKENS, Usage, usage_fields
 from tailspend.ledger.records import from_ms
 from tailspend.ledger.store import Row
 
@@ -18,6 +18,7 @@ MEASURES: dict[Measure, str] = {
     "tokens": TOKENS,
     "cache_read": "cache_read_tokens",
 }
+PARTS_USD = (*BUCKET_USD, "expired_usd", "estimated_usd", "notional_usd")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,8 +67,17 @@ class Ranking:
         return db.rows(self._sql("groups", chosen), **self.scope.params)
 
     def _sql(self, name: str, chosen: str) -> str:
-        key, measure = COLUMNS[self.by], MEASURES[self.measure]
-        return sql(name, key=key, measure=measure, tokens=TOKENS, sums=sql("sums"), chosen=chosen)
+        return sql(
+            name,
+            key=COLUMNS[self.by],
+            measure=MEASURES[self.measure],
+            tokens=TOKENS,
+            sums=sql("sums"),
+            chosen=chosen,
+            money=", ".join(PARTS_USD),
+            # Text is as exact as a decimal, and far quicker to fetch.
+            money_as_text=", ".join(f"cast({one} as varchar) as {one}" for one in PARTS_USD),
+        )
 
 
 def group_fields(row: Row) -> dict[str, Any]:

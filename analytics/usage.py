@@ -7,6 +7,7 @@ from typing import Any
 from tailspend.ledger.store import Row
 
 BUCKETS = ("input", "cache_write", "cache_read", "output")
+BUCKET_TOKENS, BUCKET_USD = ([f"{one}_{unit}" for one in BUCKETS] for unit in ("tokens", "usd"))
 TOKENS = "(input_tokens + cache_write_tokens + cache_read_tokens + output_tokens)"  # as SQL
 
 
@@ -51,11 +52,12 @@ class Usage:
 
 def usage_fields(row: Row) -> dict[str, Any]:
     """The fields of a Usage, from the columns of `sql/sums.sql`."""
-    tokens = [row[f"{bucket}_tokens"] for bucket in BUCKETS]
-    total, cost = sum(tokens), row["cost_usd"]
-    parts = [row[f"{bucket}_usd"] for bucket in BUCKETS]
+    tokens = [row[name] for name in BUCKET_TOKENS]
+    total, cost = sum(tokens), float(row["cost_usd"] or 0)
+    parts = [float(row[name]) for name in BUCKET_USD]
     # Splitting a stated cost leaves crumbs, which are no charge of their own.
-    parts.append(round((cost or 0) - sum(parts), 8) + 0)
+    other = cost - sum(parts)
+    parts.append(round(other, 8) if abs(other) > 1e-8 + 1e-14 * abs(cost) else 0.0)
     return {
         "calls": row["calls"],
         "calls_complete": row["calls_complete"],
@@ -64,7 +66,7 @@ def usage_fields(row: Row) -> dict[str, Any]:
         "cache_read_tokens": tokens[2],
         "output_tokens": tokens[3],
         "total_tokens": total,
-        "cost_usd": None if cost is None and total else float(cost or 0),
+        "cost_usd": None if row["cost_usd"] is None and total else cost,
         "estimated_usd": float(row["estimated_usd"]),
         "notional_usd": float(row["notional_usd"]),
         "unpriced_tokens": row["unpriced_tokens"],
@@ -73,8 +75,8 @@ def usage_fields(row: Row) -> dict[str, Any]:
         "reread_is_lower_bound": row["reread_is_lower_bound"],
         "expired_tokens": row["expired_tokens"],
         "expired_usd": float(row["expired_usd"]),
-        "token_shares": TokenShares(*[share(count, total) for count in tokens]),
-        "cost_shares": CostShares(*[share(part, cost) for part in parts]),
+        "token_shares": TokenShares(*[count / total if total else None for count in tokens]),
+        "cost_shares": CostShares(*[part / cost if cost else None for part in parts]),
     }
 
 

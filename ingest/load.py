@@ -86,7 +86,7 @@ def _read_and_commit(
         known = known_files(held.enter_context(ledger.open()), (file.path for file in changed))
     with TemporaryDirectory(prefix="tailspend-", ignore_cleanup_errors=True) as scratch:
         tasks = plan(changed, known, options, Path(scratch))
-        if len(tasks) > 1 or sum(file.size for file in changed) > QUICK_BYTES:
+        if len(tasks) > 1 or tasks[0].new_bytes > QUICK_BYTES:
             held.close()
         pending, done, staged_bytes = Batch(), 0, 0
         for task, batch in zip(tasks, work_all(tasks, meanwhile), strict=True):

@@ -49,7 +49,7 @@ class FileReader:
         """A reading for each member of a file, given what the ledger knows of them."""
         readings: list[Reading] = []
         try:
-            with Path(found.copy or found.path).open("rb") as file:
+            with open(found.copy or found.path, "rb") as file:  # noqa: PTH123 - quicker
                 for member in members(file, found.size):
                     readings.append(self._member(found, member, known.get(member.name)))
             if not readings:

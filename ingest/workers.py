@@ -17,9 +17,11 @@ from tailspend.ingest.staging import Staging
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.files import FileState
 
-TASK_BYTES = 24 * MIB
+TASK_BYTES = 8 * MIB  # the least that is worth handing to another process
+MAX_TASK_BYTES = 96 * MIB
 FILE_OVERHEAD_BYTES = 32 * 1024  # opening a file takes about as long as reading this much
-MAX_WORKERS = 8
+POOL_BYTES, POOL_TASKS = 24 * MIB, 4  # less is read sooner than workers start
+WORKERS = min(os.cpu_count() or 1, 8)
 
 
 class Task(NamedTuple):
@@ -27,19 +29,26 @@ class Task(NamedTuple):
     options: ReadOptions
     stem: Path
 
+    @property
+    def new_bytes(self) -> int:
+        """Roughly: a file that has grown is taken to have been appended to."""
+        sizes = ((file.size, known[""].size if "" in known else 0) for file, known in self.files)
+        return sum(now - before if now > before else now for now, before in sizes)
+
 
 def plan(
     files: list[Found], known: dict[str, dict[str, FileState]], options: ReadOptions, scratch: Path
 ) -> list[Task]:
-    """Tasks of about equal size, with the largest files first so that no core finishes late."""
+    """Large files and large tasks come first, so that no core finishes late."""
     tasks: list[Task] = []
-    size = TASK_BYTES
+    left, room = sum(found.size + FILE_OVERHEAD_BYTES for found in files), 0
     for found in sorted(files, key=lambda found: (found.size < TASK_BYTES, found.path)):
-        if size >= TASK_BYTES:
+        if room <= 0:
             tasks.append(Task([], options, scratch / str(len(tasks))))
-            size = 0
+            room = min(max(left // (2 * WORKERS), TASK_BYTES), MAX_TASK_BYTES)
         tasks[-1].files.append((found, known.get(found.path, {})))
-        size += found.size + FILE_OVERHEAD_BYTES
+        room -= found.size + FILE_OVERHEAD_BYTES
+        left -= found.size + FILE_OVERHEAD_BYTES
     return tasks
 
 
@@ -52,8 +61,9 @@ def work(task: Task) -> Batch:
 
 def work_all(tasks: list[Task], meanwhile: Callable[[], object]) -> Iterator[Batch]:
     """Each task's batch, in order. `meanwhile` runs while the workers get going."""
-    count = min(len(tasks), os.cpu_count() or 1, MAX_WORKERS)
-    if count < 2:
+    count = min(len(tasks), WORKERS)
+    # Even one long task gets a process of its own, which gives all its memory back.
+    if sum(task.new_bytes for task in tasks) < POOL_BYTES and len(tasks) < POOL_TASKS:
         yield from map(work, tasks)
         return
     import multiprocessing

@@ -33,7 +33,7 @@ grouped as (
     group by key
 )
 
-select grouped.*, {measure} as amount, main_models.model
+select grouped.* exclude ({money}), {money_as_text}, {measure} as amount, main_models.model
 from grouped
 inner join main_models on grouped.key is not distinct from main_models.key
 order by amount desc nulls last, {tokens} desc, grouped.key nulls last
