@@ -18,6 +18,11 @@ IS_DRAWN = """title => document.querySelector(`.ts-drawn[data-page="${title}"]`)
     && !document.querySelector("[data-testid=stSkeleton]")
     && [...document.querySelectorAll(".stVegaLiteChart")].every(one => one.querySelector(".marks"))
 """
+# The home page draws its possible saving last, after the glossary at its foot.
+HAS_FINDINGS = """() => document.querySelector(".st-key-page-Tail .ts-glossary")
+    && [...document.querySelectorAll(".stVegaLiteChart")].every(one => one.querySelector(".marks"))
+    && !document.querySelector("[data-testid=stSkeleton]")
+"""
 USAGE = (
     "timestamp,session_id,model,input_tokens,cache_write_tokens,cache_read_tokens,output_tokens\n"
     "{now},{session},claude-sonnet-4-6,10,20000,0,500\n"
@@ -40,6 +45,9 @@ def time_pages(url: str) -> dict[str, float]:
             link = tab.locator(f".ts-nav a:text-is('{title}')").element_handle()
             started = time.perf_counter()
             link.dispatch_event("click")
+            if title == "Tail":
+                tab.wait_for_function(HAS_FINDINGS, polling=20)
+                seconds["Tail, but for its saving"] = time.perf_counter() - started
             wait_until_drawn(tab, title)
             seconds[title] = time.perf_counter() - started
     return seconds
@@ -83,4 +91,4 @@ def _tab() -> Iterator[Page]:
 
 if __name__ == "__main__":
     for name, took in time_pages(sys.argv[1].rstrip("/")).items():
-        print(f"{name:<11}{took:.2f} s")
+        print(f"{name:<26}{took:.2f} s")
