@@ -7,6 +7,7 @@ import sys
 import zipfile
 from datetime import datetime
 from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -16,6 +17,8 @@ from hypothesis import strategies as st
 
 from tailspend.ingest import numbers, times
 from tailspend.ingest.discover import describe
+from tailspend.ingest.formats.json_readers import JSON_READERS
+from tailspend.ingest.formats.table_formats import TABLE_FORMATS
 from tailspend.ingest.options import MAX_COLUMNS, MAX_ROW_BYTES, MAX_ROWS, MIB, ReadOptions, Refusal
 from tailspend.ingest.reading import FileReader
 from tailspend.ingest.staging import Staging
@@ -309,3 +312,8 @@ def test_counts_are_the_same_under_any_thousands_separator(counts, separator):
 def test_amounts_are_the_same_under_either_decimal_mark(amounts, separator):
     for spell in ("{:,}".format, european):
         assert numbers.money(pl.Series(map(spell, amounts)), None, separator).to_list() == amounts
+
+
+def test_every_format_is_in_the_docs():
+    page = (Path(__file__).parents[1] / "docs" / "formats.md").read_text(encoding="utf-8")
+    assert [kind.name for kind in (*TABLE_FORMATS, *JSON_READERS) if kind.name not in page] == []

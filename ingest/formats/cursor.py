@@ -32,7 +32,7 @@ def _read(table: Table) -> Fields:
 def _money(table: Table) -> Fields:
     """The Cost of a turn that a plan includes is only its worth."""
     cell = table.text("cost")
-    words = table.text("kind").fill_null("") + " " + cell.fill_null("")
+    words = table.text("kind").str.normalize("NFKC").fill_null("") + " " + cell.fill_null("")
     if table.find("cost"):
         table.put("cost", cell.set(cell.str.contains(f"{UNBILLED}|^-$").fill_null(False), None))
     cost = pl.lit(table.money("cost"))
