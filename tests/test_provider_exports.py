@@ -162,7 +162,8 @@ def test_a_cost_without_groups_is_shared_out_by_list_price_to_the_last_digit(app
     usage = OPENAI_USAGE.of(openai_usage(1, M, 0, 0), openai_usage(1, 2 * M, 0, 0, key="key_b"))
     totals, keys = bill(app, usage, OPENAI_COST.of(openai_cost(1, "1.00")), by="key")
     assert totals["cost_usd"] == 1
-    assert (keys["key_a"], keys["key_b"]) == approx((1 / 3, 2 / 3))
+    assert keys == approx({"key_a": 1 / 3, "key_b": 2 / 3})
+    assert app.json("tail")["count"] == 2
 
 
 @pytest.mark.parametrize("name", ["Claude Sonnet 4.6 (new)", "Claude Sonnet 4.6"])

@@ -9,12 +9,14 @@ from tests.tables import (
     CONSOLE_USAGE,
     CURSOR,
     OPENAI_COST,
+    OPENAI_USAGE,
     OPENROUTER,
     console_cost,
     console_usage,
     cursor,
     october,
     openai_cost,
+    openai_usage,
     openrouter,
 )
 
@@ -116,6 +118,14 @@ def test_a_bill_without_models_is_set_against_the_whole_day(app):
     assert (row["model"], row["logged_usd"], row["reason"]) == (None, 1.25 + 0.25, "match")
     notes = app.json("reconcile", "--model", "mini")["notes"]
     assert "$1.50 of the bill names no model, and is left out." in notes
+
+
+def test_a_cost_without_models_takes_them_from_the_usage_export(app):
+    log(app, 1, model="gpt-5")
+    app.drop("usage.csv", OPENAI_USAGE.of(openai_usage(1, M, 0, 0)).text())
+    app.drop("cost.csv", OPENAI_COST.of(openai_cost(1, "1.25")).text())
+    (row,) = app.json("reconcile")["rows"]
+    assert (row["model"], row["gap_tokens"], row["reason"]) == ("gpt-5", 0, "match")
 
 
 def test_calls_that_went_through_openrouter_meet_its_bill(app):

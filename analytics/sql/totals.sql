@@ -44,6 +44,11 @@ select
         and cache_write_tokens > 0 and cache_write_1h_tokens is null
     ) as has_unsplit_writes
 from sized
+-- A cost row whose money has moved onto token rows is no group of its own.
+where not (
+    kind = 'charge' and tokens = 0 and calls = 0 and coalesce(cost_usd, 0) = 0
+    and notional_usd is null
+)
 group by
     basis, session_id, slot_ms, source, model, provider, project, job, user_name, machine, api_key,
     workspace
