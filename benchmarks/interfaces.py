@@ -6,13 +6,13 @@ import statistics
 import time
 from collections.abc import Iterator
 from datetime import date, timedelta
-from importlib.resources import files
 from pathlib import Path
 from uuid import uuid4
 
 from benchmarks import pages
 from benchmarks.timing import Took, User, clocked, heading, row, typical
 from benchmarks.workloads import Workloads
+from tailspend.commands.demo import SAMPLE_LOGS
 from tests.serving import Server
 
 REPORTS = ("sessions", "tail", "spend", "explain", "savings", "jobs", "reconcile", "files")
@@ -21,7 +21,7 @@ Figures = Iterator[tuple[str, object]]
 
 def interfaces(made: Workloads, runs: int, real: Path | None) -> None:
     small = User(made.folder / "small").afresh()
-    small.run("ingest", files("tailspend.sample_logs"))
+    small.run("ingest", SAMPLE_LOGS)
     large = User(made.folder / "large", made.transcripts()).afresh()
     _table({"Sample logs": small, "1,200 MiB": large}, runs)
 
