@@ -42,6 +42,21 @@ class Home:
         """While this file exists, nobody's own logs are read into this home unasked."""
         return self.path / ".shared"
 
+    def own_log(self, folder: Path, name: str) -> Path:
+        """The file in which tailspend itself now logs under this name, such as a day's."""
+        starts = self._log_starts.stat().st_size if self._log_starts.exists() else 0
+        return folder / (f"{name}.{starts}.jsonl" if starts else f"{name}.jsonl")
+
+    def start_new_logs(self) -> None:
+        """A forgotten file stays out of the ledger, so what comes later must go in another."""
+        with self._log_starts.open("ab") as file:
+            file.write(b"\n")
+
+    @property
+    def _log_starts(self) -> Path:
+        """It has a byte for each new start, so that no reader can see half a number."""
+        return self.path / ".log-starts"
+
     def create(self) -> None:
         """Make the folders, private to the user."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -134,3 +134,10 @@ def test_half_a_line_left_by_a_kill_spoils_nothing(app):
     append(app.home, encoded(api_requests("s", ["b"])))
     assert app.totals()["calls"] == 2
     assert app.json("files")["files"][0]["problems"] == []
+
+
+def test_events_that_follow_a_forget_still_count(app):
+    for name in ("a", "b", "c"):
+        append(app.home, encoded(api_requests(name, [1])))
+        assert list(app.sessions()) == [name]
+        app.run("forget", app.home.telemetry)

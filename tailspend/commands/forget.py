@@ -24,6 +24,7 @@ def command(path: str) -> None:
     shutil.rmtree(home.answers, ignore_errors=True)
     workspace = Workspace(home)
     with workspace.ledger.open() as db:
+        home.start_new_logs()
         # Piped and uploaded files have a name but no place.
         count = path and (forget(db, str(Path(path).resolve())) or forget(db, path))
         refresh(db, workspace.settings.rules)

@@ -80,7 +80,7 @@ def _line(signal: otel.Signal, values: otel.Attributes) -> bytes:
 def append(home: Home, lines: bytes) -> None:
     """Returns once the lines would survive a power cut."""
     home.telemetry.mkdir(mode=0o700, exist_ok=True)
-    path = home.telemetry / f"{datetime.now(UTC):%Y-%m-%d}.jsonl"
+    path = home.own_log(home.telemetry, f"{datetime.now(UTC):%Y-%m-%d}")
     with FileLock(home.telemetry / ".lock"), path.open("a+b") as file:
         is_new = not _drop_torn_line(file)
         file.write(lines)
