@@ -8,6 +8,7 @@ import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from queue import Queue
 
 import pytest
 
@@ -16,6 +17,7 @@ from tailspend.limits.stops import stops
 from tests.conftest import encoded
 from tests.guarding import CALL, Session, limit
 from tests.logs import SONNET, assistant, result
+from tests.serving import eventually, stored_bytes
 
 RECORDED = Path(__file__).with_name("recorded")
 RUN = [sys.executable, "-m", "tailspend", "run", "--job", "nightly", "--"]
@@ -255,8 +257,52 @@ def test_a_job_runs_once_at_a_time_and_ends_with_its_wrapper(app, client, runnin
     app.run("run", "--job", "another", "--", "true")
     running.kill()
     running.wait()
-    deadline = time.monotonic() + 30
-    while not Path(f"{client.path}.ended").exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    eventually(Path(f"{client.path}.ended").exists)
     app.run("run", "--job", "nightly", "--", "true")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"type": "result", "usage": "SECRET TEXT"},
+        {"type": "assistant", "message": {"usage": "SECRET TEXT"}},
+        {"type": "user", "session_id": 7, "cwd": ["SECRET"], "attempt": "two"},
+    ],
+)
+def test_a_scripts_own_json_is_only_passed_through(app, line):
+    limit(app, JOB + "max_usd = 5; max_errors = 3")
+    words = ("sh", "-c", 'echo "$0"; exit 4', json.dumps(line))
+    assert json.loads(app.run("run", "--job", "nightly", "--", *words, exit_code=4).stdout) == line
+    assert outcomes(app) == [("nightly", "error_no_result", True)]
+    assert b"SECRET" not in stored_bytes(app.home.path)
+
+
+def test_short_options_may_be_joined(app, client):
+    limit(app, JOB + "max_usd = 5")
+    client.plays()
+    app.run("run", "--job", "nightly", "--", client.path, "-cp", "go")
+    assert client.arguments()[-2:] == ["--max-budget-usd", "5"]
+
+
+def test_a_slow_reader_loses_no_output(monkeypatch):
+    class LateQueue(Queue):
+        """As on a busy machine, where the thread that reads is late with each line."""
+
+        def put(self, line):
+            time.sleep(0.001)
+            super().put(line)
+
+    monkeypatch.setattr(child, "Queue", lambda _: LateQueue(1))
+    process, lines = child.Child(["seq", "20"], {}), []
+    for line in filter(None, process.lines()):
+        lines.append(int(line))
+        time.sleep({1: 0.1, 3: child.LINGER_SECONDS + 0.2}.get(len(lines), 0))
+    assert (process.finish(), lines) == (0, list(range(1, 21)))
+
+
+def test_runs_after_their_log_is_forgotten_still_count(app, client, run):
+    for number in (1, 2, 3):
+        client.plays(result(number, 0.06, CALL, session=f"s{number}"))
+        run()
+        assert list(app.sessions()) == [f"s{number}"]
+        app.run("forget", app.inbox / "runs")

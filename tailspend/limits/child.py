@@ -14,6 +14,8 @@ from tailspend.ingest.options import MAX_RECORD_BYTES
 
 TICK_SECONDS = 0.2
 GRACE_SECONDS = 3
+# Of waiting for more output once it has ended, since a daemon of its may hold that open for ever.
+LINGER_SECONDS = 2
 PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 # Claude Code still prints its result after an interrupt, but not after the others.
 ENDING = ("SIGINT", "SIGTERM", "SIGKILL")
@@ -36,22 +38,19 @@ class Child:
 
     def lines(self) -> Iterator[bytes]:
         """Each line of output until the command ends, and b"" for each quiet moment."""
-        ended_at = None
-        while ended_at is None or time.monotonic() < ended_at or not self._lines.empty():
+        lingered = 0.0
+        while lingered < LINGER_SECONDS or not self._lines.empty():
             self._press()
-            # A daemon that it has started may hold its output open for ever.
-            if ended_at is None and self._process.poll() is not None:
-                ended_at = time.monotonic() + 5 * TICK_SECONDS
-            try:
+            asked_at, line = time.monotonic(), None
+            with suppress(Empty):
                 line = self._lines.get(timeout=TICK_SECONDS)
-            except Empty:
-                yield b""
-                continue
-            if not line:
+            if self._process.poll() is not None:
+                lingered += time.monotonic() - asked_at
+            if line == b"":
                 with suppress(TimeoutExpired):
                     self._process.wait(TICK_SECONDS)
                     return
-            yield line
+            yield line or b""
 
     def end(self) -> None:
         """Interrupt it now, and more firmly if it goes on."""

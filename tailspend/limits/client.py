@@ -25,7 +25,8 @@ class Client:
         names = (PurePath(word).name.lower() for word in command)
         start = next((at for at, name in enumerate(names) if "claude" in name), len(command))
         self._end = self.command.index("--", start) if "--" in command[start:] else len(command)
-        self._options = self.command[start + 1 : self._end]
+        options = self.command[start + 1 : self._end]
+        self._options = [one for word in options for one in _apart(word)]
         self.is_claude = self._has("-p", "--print")
         asked = self._value("--output-format") or "text"
         self._format = asked if self.is_claude and asked in ("text", "json") else None
@@ -118,6 +119,11 @@ def transcript_of(session_id: str) -> Path | None:
     folders = (folder for one in personal_sources() for folder in one.path.glob("*/"))
     paths = (folder / f"{session_id}.jsonl" for folder in folders)
     return next((path.absolute() for path in paths if os.access(path, os.F_OK)), None)
+
+
+def _apart(word: str) -> list[str]:
+    """The client takes `-cp` for `-c -p`."""
+    return [f"-{letter}" for letter in word[1:]] if re.fullmatch("-[cp]+r?", word) else [word]
 
 
 def _as_text(result: Message) -> str:

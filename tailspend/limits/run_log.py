@@ -35,7 +35,7 @@ class RunLog:
     """A job has one file a month. Its lock keeps other writers out."""
 
     def __init__(self, home: Home, job: str, started: datetime) -> None:
-        self.path = home.inbox / "runs" / f"{file_name(job)}-{started:%Y-%m}.jsonl"
+        self.path = home.own_log(home.inbox / "runs", f"{file_name(job)}-{started:%Y-%m}")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.job, self.project, self.started = job, str(Path.cwd()), started
         self.last_result: Message | None = None
@@ -45,7 +45,7 @@ class RunLog:
 
     def add(self, message: Message) -> None:
         kept = {name: value for name, value in message.items() if name in KEPT}
-        self._session_id = message.get("session_id") or self._session_id
+        self._session_id = message["session_id"] or self._session_id
         if message["type"] == "result":
             self._result(kept)
         elif message.get("subtype") == "init":

@@ -57,8 +57,8 @@ class Watch:
         if not messages:
             self._check_subagents()
         for message in messages:
-            if (session_id := message.get("session_id")) and session_id != self._session_id:
-                self._enter(str(session_id), message.get("cwd"))
+            if message["session_id"] not in ("", self._session_id):
+                self._enter(message["session_id"], message.get("cwd"))
             if message["type"] == "assistant":
                 self._add_call(dated(message))
             else:

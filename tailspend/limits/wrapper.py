@@ -102,15 +102,17 @@ class Wrapper:
 
     def _take(self, line: bytes, child: Child) -> None:
         messages = messages_in(line)
+        # Any other JSON is a script's own, and may hold anything.
+        of_sessions = [one for one in messages if isinstance(one.get("session_id"), str)]
         if watch := self.watch:
             try:
-                watch.see(messages)
+                watch.see(of_sessions)
             except (TailspendError, OSError, DatabaseError) as error:
                 watch.stop = watch.stop or self._record_fault(guarded.cannot_check(error))
             if watch.stop:
                 self.log.is_stopped = True
                 child.end()
-        for message in messages:
+        for message in of_sessions:
             self.log.add(message)
         self._print(self.client.output(line, messages))
 
