@@ -12,8 +12,8 @@ from tailspend.ingest.reading import Reading, refused
 from tailspend.ingest.staging import Staged
 from tailspend.ledger import seen
 from tailspend.ledger.files import FileState
-from tailspend.ledger.records import TABLES, Record
-from tailspend.ledger.store import Db
+from tailspend.ledger.records import TABLES, Record, TimeSource
+from tailspend.ledger.store import Db, ledger_sql
 
 
 @dataclass
@@ -38,30 +38,36 @@ def known_files(db: Db, paths: Iterable[str]) -> dict[str, dict[str, FileState]]
     return known
 
 
-def commit(db: Db, batch: Batch) -> list[Reading]:
-    """Apply and return the readings that no other process has overtaken."""
-    known = known_files(db, {reading.after.path for reading in batch.readings})
-    forgotten = {row["path"] for row in db.rows("select path from forgotten")}
-    readings = [
-        reading
-        for reading in batch.readings
-        if known.get(reading.after.path, {}).get(reading.after.member) == reading.before
-        and reading.after.path not in forgotten
-    ]
-    readings = [kept for reading in readings if (kept := _restored(db, reading))]
+def commit(db: Db, batch: Batch) -> tuple[list[Reading], set[str]]:
+    """Returns the readings applied, and the paths whose state changed while they were read."""
+    restored = [kept for one in _wanted(db, batch.readings) if (kept := _restored(db, one))]
+    known = known_files(db, {reading.after.path for reading in restored})
+    readings, overtaken = [], set()
+    for reading in _wanted(db, restored):  # an export also says what is forgotten
+        if known.get(reading.after.path, {}).get(reading.after.member) == reading.before:
+            readings.append(reading)
+        else:
+            overtaken.add(reading.after.path)
     with db.transaction():
         _stage_changes(db, readings)
-        if any(reading.replace_from is not None for reading in readings):
-            seen.remove(db, REREAD)
-            db.run(f"delete from problems where file_id in ({REREAD_FILES})")
+        if rereads := [reading for reading in readings if reading.replace_from is not None]:
+            _remove_reread(db)
         _add_records(db, batch.staged)
         for reading in readings:
             if reading.is_edit:
                 seen.remove(db, EDITED, ("seen_calls",), file_id=reading.after.file_id)
         _record_files(db, readings, has_known=bool(known))
+        if rereads:
+            version = rereads[0].after.reader_version
+            db.run(ledger_sql("keep_after_rereading"), reader_version=version)
     for staged in batch.staged:
         staged.path.unlink()
-    return readings
+    return readings, overtaken
+
+
+def _wanted(db: Db, readings: list[Reading]) -> list[Reading]:
+    forgotten = seen.forgotten(db)
+    return [reading for reading in readings if reading.after.path not in forgotten]
 
 
 def _restored(db: Db, reading: Reading) -> Reading | None:
@@ -116,6 +122,16 @@ def _stage_changes(db: Db, readings: list[Reading]) -> None:
         for file in [reading.after]
     ]
     db.add_rows("changes", rows)
+
+
+def _remove_reread(db: Db) -> None:
+    """Sets aside what `keep_after_rereading.sql` needs of the rows."""
+    calls = "select file_id, position, call_id, at_ms, is_time_estimated from seen_calls"
+    db.stage("earlier_calls", f"{calls} where {REREAD} and (is_time_estimated or source = 'plain')")
+    results = "select distinct file_id, run_id, at_ms, time_source from seen_results"
+    db.stage("earlier_results", f"{results} where {REREAD} and time_source = {TimeSource.FILE:d}")
+    seen.remove(db, REREAD)
+    db.run(f"delete from problems where file_id in ({REREAD_FILES})")
 
 
 def _add_records(db: Db, staged: list[Staged]) -> None:

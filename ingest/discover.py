@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from tailspend.ledger.files import path_name
+
 # Hidden files, Office's locks, unfinished downloads, and tool output that Claude Code sets aside.
 # The ledger is among them because merely closing it again would drop this process's lock on it.
 SKIPPED = re.compile(
@@ -19,6 +21,7 @@ class Source(NamedTuple):
 
     path: Path
     suffixes: tuple[str, ...] = ("",)
+    is_required: bool = False  # the user named it, and must hear if it is missing
 
 
 class Found(NamedTuple):
@@ -26,7 +29,7 @@ class Found(NamedTuple):
     root: str  # the folder in which it was found, or the file's own if it was named
     size: int
     stamp: int
-    copy: str | None = None  # where the bytes are, if `path` is only a name for them
+    copy: bytes | None = None  # where the bytes are, if `path` is only a name for them
 
     @property
     def is_received(self) -> bool:
@@ -43,17 +46,22 @@ def discover(sources: Iterable[Source]) -> dict[str, Found]:
         if path.is_dir():
             found |= {file.path: file for file in _walk(str(path), source.suffixes, entered)}
         elif path.is_file() and path.suffix != ".duckdb":
-            found.setdefault(str(path), describe(str(path), str(path.parent), path.stat()))
+            file = describe(str(path), str(path.parent), path.stat())
+            found.setdefault(file.path, file)
+        elif source.is_required and not path.exists():
+            file = describe(str(path), str(path))
+            found[file.path] = file
     return found
 
 
-def describe(path: str, root: str, status: os.stat_result) -> Found:
+def describe(path: str, root: str, status: os.stat_result | None = None) -> Found:
+    """A path without a status is out of reach. Reading it fails too, and reports why."""
     # The change time also moves when permissions are mended or a copy keeps the old file time.
-    stamp = (status.st_mtime_ns + status.st_ctime_ns) % 2**63
+    stamp = (status.st_mtime_ns + status.st_ctime_ns) % 2**63 if status else 0
+    size = status.st_size if status else 0
     if path.isascii():
-        return Found(path, root, status.st_size, stamp)
-    name = os.fsencode(path).decode(errors="backslashreplace")  # the ledger holds only Unicode
-    return Found(name, root, status.st_size, stamp, copy=path)
+        return Found(path, root, size, stamp)
+    return Found(path_name(path), path_name(root), size, stamp, copy=os.fsencode(path))
 
 
 @contextmanager
@@ -68,7 +76,7 @@ def received(name: str, stream: IO[bytes]) -> Iterator[dict[str, Found]]:
             copyfileobj(stream, file)
             file.seek(0)
             path = f"{name}#{file_digest(file, 'sha256').hexdigest()[:12]}"
-        yield {path: Found(path, path, copy.stat().st_size, 0, str(copy))}
+        yield {path: Found(path, path, copy.stat().st_size, 0, bytes(copy))}
 
 
 def personal_sources() -> list[Source]:
@@ -93,7 +101,7 @@ def _walk(root: str, suffixes: tuple[str, ...], entered: set[str]) -> Iterator[F
         except FileNotFoundError:
             continue
         except OSError:
-            yield Found(folder, root, 0, 0)  # reading it fails too, and reports why
+            yield describe(folder, root)
             continue
         for entry in entries:
             if SKIPPED.match(name := entry.name):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tailspend.ingest.discover import Found
 from tailspend.ingest.options import MIB, ReadOptions
+from tailspend.ledger.seen import forgotten
 from tailspend.ledger.store import Db, Ledger
 
 if TYPE_CHECKING:
@@ -39,31 +40,35 @@ def load(
     """
     with ExitStack() as held:
         changed = list(found.values())
-        if ledger.path.exists() or not changed:
-            db = held.enter_context(ledger.open())
-            if not (changed := _changed(db, found, options)):
-                yield db
-                return
-        yield _read_and_commit(ledger, held, changed, options, observer, meanwhile)
+        if ledger.path.exists():
+            changed = _changed(held.enter_context(ledger.open()), found, options)
+        while changed and (
+            overtaken := _read_and_commit(ledger, held, changed, options, observer, meanwhile)
+        ):
+            changed = _changed(held.enter_context(ledger.open()), found, options)
+            changed = [file for file in changed if file.path in overtaken]
+        yield held.enter_context(ledger.open())
 
 
 def _changed(db: Db, found: dict[str, Found], options: ReadOptions) -> list[Found]:
     current = db.run(
         """
-        select path, size, stamp, position = 0 from files
-        where reader_version = $version and stamp >= 0
+        select path, size, if(reader_version = $version, stamp, null), refusal is not null
+        from files
+        where stamp >= 0 and (reader_version = $version or refusal is not null)
         """,
         version=options.version(),
     ).fetchall()
     changed = dict(found)
-    for path, size, stamp, is_unread in current:
+    for path, size, stamp, is_refused in current:
         if (file := found.get(path)) and (file.size, file.stamp) == (size, stamp):
             changed.pop(path, None)
-        elif is_unread and not file and not Path(path).is_file():
+        elif is_refused and not file and not Path(path).is_file():
             # A refused file that has since been removed needs no more attention.
             db.run("delete from files where path = $path and position = 0", path=path)
-    for row in db.rows("select path from forgotten") if changed else ():
-        changed.pop(row["path"], None)
+            db.run("update files set refusal = null where path = $path", path=path)
+    for path in forgotten(db) if changed else ():
+        changed.pop(path, None)
     return list(changed.values())
 
 
@@ -74,14 +79,20 @@ def _read_and_commit(
     options: ReadOptions,
     observer: Observer,
     meanwhile: Callable[[], object],
-) -> Db:
+) -> set[str]:
+    """Returns the paths that another load changed meanwhile, and leaves the ledger `held`."""
     # Imported only now, so that a report with nothing to load starts sooner.
     from tempfile import TemporaryDirectory
 
     from tailspend.ingest.commit import Batch, commit, known_files
     from tailspend.ingest.workers import plan, work_all
 
-    known = {}
+    def save(db: Db, batch: Batch) -> None:
+        readings, paths = commit(db, batch)
+        observer.loaded(readings)
+        overtaken.update(paths)
+
+    known, overtaken = {}, set[str]()
     if ledger.path.exists():
         known = known_files(held.enter_context(ledger.open()), (file.path for file in changed))
     with TemporaryDirectory(prefix="tailspend-", ignore_cleanup_errors=True) as scratch:
@@ -92,13 +103,12 @@ def _read_and_commit(
         for task, batch in zip(tasks, work_all(tasks, meanwhile), strict=True):
             if staged_bytes > COMMIT_BYTES or len(pending.readings) > COMMIT_FILES:
                 with ledger.open() as db:
-                    observer.loaded(commit(db, pending))
+                    save(db, pending)
                 pending, staged_bytes = Batch(), 0
             pending.readings += batch.readings
             pending.staged += batch.staged
             staged_bytes += sum(staged.path.stat().st_size for staged in batch.staged)
             done += len(task.files)
             observer.progress(done, len(changed))
-        db = held.enter_context(ledger.open())
-        observer.loaded(commit(db, pending))
-    return db
+        save(held.enter_context(ledger.open()), pending)
+    return overtaken

@@ -11,7 +11,7 @@ from tailspend.ingest.options import MAX_EXPORT_ROWS, Refusal
 from tailspend.ingest.unpack import Allowance
 from tailspend.ledger import seen
 from tailspend.ledger.export import FILE_TABLES, OWN_TABLES, Header, read_header
-from tailspend.ledger.files import FileState, new_file
+from tailspend.ledger.files import READ_ELSEWHERE, FileState, new_file
 from tailspend.ledger.records import EARLIEST_MS, LATEST_MS, MAX_COUNT, MAX_USD, TimeSource
 from tailspend.ledger.store import SCHEMA_VERSION, Db, literal
 
@@ -36,13 +36,15 @@ def restore(db: Db, copy: Path, carrier: str, is_trusted: bool) -> tuple[Header,
     try:
         db.view("incoming", f"from read_parquet({literal(str(copy))})")
         header = _checked(db, copy.stat().st_size)
-        is_own = is_trusted and not header.machine
+        is_backup = is_trusted and not header.machine
         if header.machine and header.ledger_id == db.meta("ledger_id"):
             return header, 0  # pushed to its own service
         with db.transaction():
-            records = _add_files(db, header, None if header.machine else carrier, is_own)
-            for table in OWN_TABLES if is_own else ():
+            records = _add_files(db, header, None if header.machine else carrier, is_backup)
+            for table in OWN_TABLES if is_backup else ():
                 db.add(table, f"{_rows(db, table)} except from {table}")
+            # What this ledger holds has been let in since, or was never the same file.
+            db.run("delete from forgotten where path in (select path from files)")
     except (duckdb.OperationalError, duckdb.FatalException):
         raise  # the trouble lies with the ledger or its disk
     except (duckdb.Error, msgspec.ValidationError) as error:
@@ -79,8 +81,8 @@ def _checked(db: Db, size: int) -> Header:
     return header
 
 
-def _add_files(db: Db, header: Header, carrier: str | None, is_own: bool) -> int:
-    taken, places = _placed(db, header, is_own)
+def _add_files(db: Db, header: Header, carrier: str | None, is_backup: bool) -> int:
+    taken, places = _placed(db, header, is_backup)
     db.run("create or replace temp table taken (old_id bigint, new_id bigint, path varchar)")
     db.add_rows("taken", [(old_id, file.file_id, file.path) for old_id, file in taken])
     seen.drop_files(db, "path in (select path from taken)")
@@ -110,7 +112,9 @@ def _add_files(db: Db, header: Header, carrier: str | None, is_own: bool) -> int
     return sum(file.records for _, file in taken)
 
 
-def _placed(db: Db, header: Header, is_own: bool) -> tuple[list[tuple[int, FileState]], set[str]]:
+def _placed(
+    db: Db, header: Header, is_backup: bool
+) -> tuple[list[tuple[int, FileState]], set[str]]:
     """The files to take, each with its id in the export; and all the paths that it accounts for.
 
     A file keeps its path where that takes nothing from this ledger. Otherwise it goes in a folder
@@ -122,15 +126,20 @@ def _placed(db: Db, header: Header, is_own: bool) -> tuple[list[tuple[int, FileS
     ours = _by_path(db, f"from files where position > 0 and path in ({names})")
     latest = "select path, max(exported_ms) from restored where ledger_id = $id group by path"
     earlier = dict(db.run(latest, id=header.ledger_id).fetchall())
-    forgotten = {row["path"] for row in db.rows("select path from forgotten")}
+    forgotten = seen.forgotten(db)
+    is_our_own = header.ledger_id == db.meta(
+        "ledger_id"
+    )  # so no file here is behind its copy there
     taken, places = [], set()
     for path, files in theirs.items():
-        is_free = path not in ours or (path in earlier and not Path(path).exists())
-        if is_own and not is_free and _contents(files) <= _contents(ours[path]):
+        held = ours.get(path, [])
+        is_read_here = any(file.reader_version != READ_ELSEWHERE for file in held)
+        is_free = not held or (path in earlier and not is_read_here)
+        if is_backup and not is_free and (is_our_own or _contents(files) <= _contents(held)):
             places |= {path} & earlier.keys()
             continue
-        place = path if is_own and is_free else f"{folder}/{path.lstrip('/')}"
-        if forgotten & {place, path if is_own else folder} or place in places:
+        place = path if is_backup and is_free else f"{folder}/{path.lstrip('/')}"
+        if forgotten & {place, path if is_backup else folder} or place in places:
             continue
         places.add(place)
         if earlier.get(place, -1) < header.exported_ms:
@@ -140,7 +149,7 @@ def _placed(db: Db, header: Header, is_own: bool) -> tuple[list[tuple[int, FileS
 
 def _moved(file: FileState, path: str) -> FileState:
     file_id = new_file(path, file.member, file.version).file_id
-    return replace(file, file_id=file_id, path=path, state=None, reader_version=0)
+    return replace(file, file_id=file_id, path=path, state=None, reader_version=READ_ELSEWHERE)
 
 
 def _contents(files: list[FileState]) -> set[tuple[int, str]]:

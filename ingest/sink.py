@@ -1,5 +1,6 @@
 """Where a reader puts what it finds in one file."""
 
+import os
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
@@ -62,8 +63,8 @@ class Sink:
         dated = origin.time_in(f"{self.found.path}/{self.file.member}", self.zone)
         if dated is not None:
             return dated, TimeSource.PATH
-        modified_ms = Path(self.found.copy or self.found.path).stat().st_mtime_ns // 10**6
-        return min(max(modified_ms, EARLIEST_MS), LATEST_MS - 1), TimeSource.FILE
+        status = Path(os.fsdecode(self.found.copy or self.found.path)).stat()
+        return min(max(status.st_mtime_ns // 10**6, EARLIEST_MS), LATEST_MS - 1), TimeSource.FILE
 
     @cached_property
     def job(self) -> str | None:

@@ -9,6 +9,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from tailspend.ledger.files import READ_ELSEWHERE
 from tailspend.ledger.records import LATEST_MS, TABLES
 from tailspend.ledger.store import SCHEMA_VERSION, Db, Row, literal
 
@@ -57,13 +58,11 @@ def export(db: Db, folder: Path) -> Path:
         draft.unlink(missing_ok=True)
 
 
-def write(
-    db: Db, target: Path, header: Header, paths: str, tables: Iterable[str] = (), **params: object
-) -> None:
+def write(db: Db, target: Path, header: Header, paths: str, tables: Iterable[str] = ()) -> None:
     """Write what the files at the query's `paths` showed, and any other tables whole."""
     # A reader's notes stay behind: wherever these files turn up again, they are read afresh.
-    files = "select * replace (null::varchar as state, 0 as reader_version) from files"
-    db.stage("exported_files", f"{files} where path in ({paths})", **params)
+    files = f"select * replace (null::varchar as state, {READ_ELSEWHERE} as reader_version)"
+    db.stage("exported_files", f"{files} from files where path in ({paths})")
     db.run("create or replace temp table exported_meta (name varchar, value varchar)")
     db.add_rows("exported_meta", [(k, str(v)) for k, v in msgspec.to_builtins(header).items()])
     sources = {

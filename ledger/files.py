@@ -1,9 +1,12 @@
 """The ledger's account of each file: how far it has been read, and what came of it."""
 
+import os
+
 from msgspec import Struct
 
 from tailspend.ledger.records import stable_id
 
+READ_ELSEWHERE = 0  # the reader_version of a file that an export brought
 UNFINISHED = "the last record is cut short. It will load once it is complete."
 
 
@@ -39,6 +42,11 @@ class Problem(Struct, gc=False):
 def new_file(path: str, member: str, version: int) -> FileState:
     file_id = stable_id(f"{path}\0{member}\0{version}")
     return FileState(file_id=file_id, path=path, member=member, version=version)
+
+
+def path_name(path: str) -> str:
+    """A path as the ledger holds it, with any bytes that are not UTF-8 spelt out."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def full_name(path: str, member: str) -> str:

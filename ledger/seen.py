@@ -4,11 +4,10 @@ import os
 
 import msgspec
 
+from tailspend.ledger.files import READ_ELSEWHERE, path_name
 from tailspend.ledger.records import DAY_MS, TABLES
 from tailspend.ledger.store import Db, ledger_sql
 
-# The file that $path names, or every file below it.
-UNDER_PATH = f"(path = $path or starts_with(path, rtrim($path, '{os.sep}') || '{os.sep}'))"
 PICKED = "session_id in (select session_id from picked_sessions)"
 ANY_UNPICKED = f"""
     select exists (from seen_calls where not {PICKED}) or exists (from seen_results where not {PICKED})
@@ -53,21 +52,36 @@ def drop_files(db: Db, where: str, **params: object) -> None:
 def forget(db: Db, path: str) -> int:
     """Undo the load of a file, or of every file below a folder. Returns how many files."""
     with db.transaction():
-        db.stage("named", f"select distinct path from files where {UNDER_PATH}", path=path)
-        count = db.add("forgotten", "select path, $path as named from named", path=path)
-        # An export takes with it the files that no other export brought.
-        is_named = "coalesce(carrier in (select path from named), false)"
-        db.add("named", f"select path from restored group by path having bool_and({is_named})")
-        db.run(f"delete from restored where {is_named} or path in (select path from named)")
-        drop_files(db, "path in (select path from named)")
+        named = f"select distinct path from files where {_under('$path')}"
+        db.stage("named", named, path=path_name(path))
+        count = db.add("forgotten", "select path, $path as named from named", path=path_name(path))
+        # An export takes with it the files that no other export brought, unless read here since.
+        is_named = "coalesce(carrier in (from named), false)"
+        db.stage("orphans", f"select path from restored group by path having bool_and({is_named})")
+        db.run(f"delete from restored where {is_named} or path in (from named)")
+        is_orphan = f"path in (from orphans) and reader_version = {READ_ELSEWHERE}"
+        drop_files(db, f"path in (from named) or ({is_orphan})")
     return count
 
 
+def forgotten(db: Db) -> set[str]:
+    return {row["path"] for row in db.rows("select path from forgotten")}
+
+
 def readmit(db: Db, paths: list[str]) -> None:
-    """Let in again what was forgotten under these names."""
-    names = "(select unnest(from_json($paths, '[\"varchar\"]')))"
-    sql = f"delete from forgotten where path in {names} or named in {names}"
-    db.run(sql, paths=msgspec.json.encode(paths).decode())
+    """Let in again what was forgotten at these paths, but not what was singled out below them."""
+    db.run(
+        f"""
+        delete from forgotten using (select unnest(from_json($paths, '["varchar"]')) as given)
+        where {_under("given")} and starts_with(given, named)
+        """,
+        paths=msgspec.json.encode(list(map(path_name, paths))).decode(),
+    )
+
+
+def _under(top: str) -> str:
+    """The SQL condition that `path` is the file `top`, or lies below that folder."""
+    return f"(path = {top} or starts_with(path, rtrim({top}, '{os.sep}') || '{os.sep}'))"
 
 
 def _mark_stale(db: Db, table: str, where: str, **params: object) -> int:

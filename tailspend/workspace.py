@@ -31,7 +31,8 @@ class Workspace:
         self.home, self.ledger = home, Ledger(home.ledger)
         self.settings = settings or read_settings(home.settings)
         named = [*folders, *(home.path / Path(one).expanduser() for one in self.settings.folders)]
-        self.sources = [Source(folder) for folder in (*named, home.inbox, home.telemetry)]
+        self.sources = [Source(folder, is_required=True) for folder in named]
+        self.sources += [Source(home.inbox), Source(home.telemetry)]
         if not (named or home.shared.exists()):
             self.sources += personal_sources()
 
@@ -76,9 +77,9 @@ class Workspace:
     ) -> dict[str, str]:
         """Load files that the user asked for, even if forgotten. Returns why any was refused."""
         if self.home.ledger.exists():
-            copies = [file.path for file in found.values() if file.copy]
+            received = [file.path for file in found.values() if file.is_received]
             with self.ledger.open() as db:
-                readmit(db, [*map(str, named), *copies])
+                readmit(db, [*map(str, named), *received])
         with self.loaded(found, observer) as db:
             return refusals(db, found)
 

@@ -108,6 +108,48 @@ def test_forgetting_an_export_takes_only_what_it_brought(app, new_app, tmp_path)
     assert set(other.sessions()) == {"ours", "theirs"}
 
 
+def test_an_old_export_of_this_ledger_undoes_nothing(app, tmp_path):
+    table = app.drop("a.csv", PLAIN_HEADER, plain_row(0, "p", counts=(100, 0, 0, 0)))
+    log = app.drop("t.jsonl", assistant(1, usage(1)))
+    app.totals()
+    app.run("forget", log)
+    backup = exported(app, tmp_path)
+    app.run("ingest", log)
+    app.drop("a.csv", plain_row(9, "p"), append=True)
+    app.totals()
+    table.write_text(table.read_text().replace(",100,", ",70,"))
+    app.totals()
+    app.run("ingest", backup)
+    app.drop("t.jsonl", assistant(2, usage(2)), append=True)
+    assert app.totals()["input_tokens"] == 70 + 10 + 1 + 2
+
+
+def test_what_was_read_here_since_a_restore_outlives_the_export(app, new_app, tmp_path):
+    log, other = app.drop("t.jsonl", assistant(1, usage(1))), new_app()
+    first, second = exported(app, tmp_path / "1"), exported(app, tmp_path / "2")
+    other.run("ingest", first)
+    app.drop("t.jsonl", assistant(2, usage(2)), append=True)
+    other.run("ingest", log)
+    log.unlink()
+    other.run("ingest", second)
+    assert other.totals()["input_tokens"] == 3
+    other.run("forget", tmp_path)
+    assert other.totals()["input_tokens"] == 3
+
+
+def test_an_export_and_the_files_that_it_covers_can_arrive_together(app, new_app, tmp_path):
+    app.drop("t.jsonl", assistant(1, usage(1)))
+    gone = app.drop("gone.jsonl", assistant(2, usage(2)))
+    app.totals()
+    app.run("forget", gone)
+    backup, other = exported(app, tmp_path), new_app()
+    app.drop("t.jsonl", assistant(3, usage(4)), append=True)
+    other.run("ingest", backup, app.inbox)
+    assert other.totals() == app.totals()
+    files = [file for file in other.json("files")["files"] if ".parquet" not in file["path"]]
+    assert files == app.json("files")["files"]
+
+
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [

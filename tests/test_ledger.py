@@ -1,16 +1,18 @@
 """The ledger outlives its sources, and does not care how they arrived."""
 
 import json
+import os
 import random
+import sys
 
 import duckdb
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailspend.ingest import options
+from tailspend.ingest import options, workers
 from tests.conftest import encoded
-from tests.logs import PLAIN_HEADER, SONNET, assistant, plain_row, result, usage
+from tests.logs import PLAIN_HEADER, SONNET, START, assistant, at, plain_row, result, usage
 
 
 def inputs(app):
@@ -51,6 +53,95 @@ def test_what_is_forgotten_stays_out_until_it_is_ingested_by_name(app):
     assert {name: row["input_tokens"] for name, row in app.sessions().items()} == {"s1": 3}
     app.run("ingest", parent)
     assert app.sessions()["parent"]["input_tokens"] == 5
+
+
+def test_forgetting_a_folder_is_undone_for_the_part_that_is_named(app):
+    for name, count in (("logs/a/1.jsonl", 1), ("logs/b/2.jsonl", 2), ("請求.jsonl", 4)):
+        app.drop(name, assistant(name, usage(count)))
+    assert inputs(app) == 7
+    app.run("forget", app.inbox / "logs")
+    app.run("forget", app.inbox / "請求.jsonl")
+    app.run("ingest", app.inbox)
+    assert inputs(app) == 0
+    app.run("ingest", app.inbox / "logs" / "a")
+    assert inputs(app) == 1
+
+
+def test_reading_a_log_again_keeps_the_times_at_which_its_runs_were_first_seen(app):
+    for day in range(3):
+        streamed = {"type": "assistant", "session_id": f"s{day}"}
+        streamed["message"] = assistant(day, usage(1))["message"]
+        log = app.drop("job/runs.jsonl", result(day, 1, usage(1), session=f"r{day}"), append=True)
+        app.drop("job/runs.jsonl", streamed, append=True)
+        os.utime(log, (START.timestamp() + day * 86_400,) * 2)
+        days = app.json("spend")["rows"]
+    app.configure('timezone = "Europe/Paris"')
+    assert app.json("spend")["rows"] == days
+    assert [row["input_tokens"] for row in days] == [2, 2, 2]
+
+
+def test_a_new_time_zone_does_not_part_a_table_from_its_vanished_copy(app):
+    rows = [plain_row(3600 * hour).replace("Z", "") for hour in range(12)]
+    table = app.drop("usage.csv", PLAIN_HEADER, *rows)
+    assert inputs(app) == 120
+    table.rename(app.inbox / "october.csv")
+    assert inputs(app) == 120
+    app.configure('timezone = "Asia/Tokyo"')
+    assert inputs(app) == 120
+    assert app.sessions()["s1"]["started_at"] == at(-9 * 3600)
+
+
+def test_a_load_that_another_overtakes_still_ends_with_all_that_it_found(app):
+    def overtaken(*args):
+        monkeypatch.undo()
+        batches = list(work_all(*args))
+        log.write_bytes(lines[0])  # as a slower process saw it
+        with workspace.caught_up():
+            log.write_bytes(b"".join(lines))
+        return batches
+
+    lines = [encoded(assistant(n, usage(n))) for n in (1, 2)]
+    log, work_all = app.drop("a.jsonl", *lines), workers.work_all
+    monkeypatch = pytest.MonkeyPatch()
+    monkeypatch.setattr(workers, "work_all", overtaken)
+    with (workspace := app.workspace()).caught_up() as db:
+        assert db.value("select sum(input_tokens) from totals") == 3
+
+
+def test_a_refusal_goes_with_its_file_and_what_the_file_showed_stays(app, tmp_path):
+    emptied = app.drop("a.jsonl", assistant(1, usage(1)))
+    assert inputs(app) == 1
+    app.drop("a.jsonl")
+    unknown = app.drop("b.txt", "Dear diary")
+    (named := tmp_path / "c.txt").write_text("Dear diary")
+    app.run("ingest", named, exit_code=1)
+    assert "3 files refused" in app.run("sessions").stderr
+    named.unlink()
+    assert "2 files refused" in app.run("sessions").stderr
+    emptied.unlink()
+    unknown.unlink()
+    app.configure('timezone = "Asia/Tokyo"')
+    assert app.run("sessions").stderr == ""
+    assert inputs(app) == 1
+
+
+def test_a_named_folder_that_is_missing_is_pointed_out_until_it_is_there(app):
+    app.configure('folders = ["logs"]')
+    folder = app.home.path / "logs"
+    assert "No such file or directory" in app.run("sessions").stderr
+    assert "1 file refused" in app.run("sessions").stderr
+    folder.mkdir()
+    assert app.run("sessions").stderr == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
+def test_a_name_that_is_not_utf8_loads_and_can_be_forgotten(app):
+    path = app.drop(os.fsdecode(b"caf\xe9/caf\xe9.json"), result(1, 1, usage(5)))
+    assert inputs(app) == 5
+    app.run("forget", app.json("files")["files"][0]["path"])
+    assert inputs(app) == 0
+    app.run("ingest", path)
+    assert inputs(app) == 5
 
 
 def test_a_better_reader_rereads_surviving_files_and_keeps_the_others(app, monkeypatch):

@@ -11,18 +11,22 @@ import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from tailspend.home import Home
+from tailspend.ingest.discover import Found
 from tailspend.ledger.store import Db
 
 Report = TypeVar("Report")
 
 
 class LastAnswer(Generic[Report]):
-    """`question` must hold everything but the ledger and the code that the answer depends on."""
+    """`question` must hold all that the answer depends on, but the ledger, files and code."""
 
-    def __init__(self, home: Home, report: Callable[..., Report], question: object) -> None:
-        self._ledger, self._path = home.ledger, home.answers / report.__name__
+    def __init__(
+        self, home: Home, report: Callable[..., Report], question: object, found: dict[str, Found]
+    ) -> None:
+        self._ledger, self._path, self._found = home.ledger, home.answers / report.__name__, found
         self._kind: Any = GenericAlias(tuple, (report.__annotations__["return"], str | None))
-        self._question = msgspec.msgpack.encode([question, _code_stamps()], enc_hook=repr)
+        parts = [question, list(found.values()), _code_stamps()]
+        self._question = msgspec.msgpack.encode(parts, enc_hook=repr)
 
     def recall(self) -> tuple[Report, str | None] | None:
         """The report and its warning, if they still hold."""
@@ -34,6 +38,9 @@ class LastAnswer(Generic[Report]):
         return None
 
     def remember(self, db: Db, report: Report, warning: str | None) -> None:
+        for row in db.rows("select path, stamp from files where refusal is not null"):
+            if not (file := self._found.get(row["path"])) or file.stamp != row["stamp"]:
+                return  # this refusal can end without any change to the files found
         db.run("checkpoint")  # so that closing the ledger does not change its file
         with suppress(OSError):
             self._path.parent.mkdir(exist_ok=True)

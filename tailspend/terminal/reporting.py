@@ -88,8 +88,8 @@ class Request:
                 return report(db, *args)
         workspace = Workspace(self.home, settings=self.settings)
         found = discover(workspace.sources)
-        question = [args, self.settings, self.settings.read_options.version(), list(found.values())]
-        last = LastAnswer(self.home, report, question)
+        question = [args, self.settings, self.settings.read_options.version()]
+        last = LastAnswer(self.home, report, question, found)
         if not (answer := last.recall()):
             with workspace.loaded(found, Progress()) as db:
                 answer = report(db, *args), trouble(db)
