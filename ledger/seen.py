@@ -10,7 +10,8 @@ from tailspend.ledger.store import Db, ledger_sql
 
 PICKED = "session_id in (select session_id from picked_sessions)"
 ANY_UNPICKED = f"""
-    select exists (from seen_calls where not {PICKED}) or exists (from seen_results where not {PICKED})
+    select exists (from seen_calls where not {PICKED})
+        or exists (from seen_results where not {PICKED})
 """
 
 
@@ -31,9 +32,9 @@ def remove(db: Db, where: str, tables: tuple[str, ...] = (), **params: object) -
         db.run(f"delete from {table} where {where}", **params)
 
 
-def pick_sessions(db: Db, sessions: str, **params: object) -> bool:
-    """Stage `picked_sessions`: a query's, and all that share spend with them. True if that is all."""
-    db.stage("picked_sessions", f"select distinct session_id from ({sessions})", **params)
+def pick_sessions(db: Db, sessions: str) -> bool:
+    """Stage `picked_sessions`: a query's, and those that share their spend. True if that is all."""
+    db.stage("picked_sessions", f"select distinct session_id from ({sessions})")
     while db.value(ANY_UNPICKED):
         if not db.add("picked_sessions", ledger_sql("linked_sessions")):
             return False
