@@ -214,3 +214,10 @@ def test_the_budget_follows_the_ledger_and_the_settings(app):
         app.configure(limit.format(2.5))
         verdict = server.json("/api/budget", session="s1")
         assert (verdict["allowed"], "$3.00 of $2.50" in verdict["reason"]) == (False, True)
+
+
+def test_the_budget_refuses_while_the_limits_are_unreadable(app):
+    with Server(app.home.path) as server:
+        app.configure('[[limits]]\nscope = "session"\nmax_dollars = 0')
+        verdict = server.json("/api/budget")
+        assert (verdict["allowed"], "max_dollars" in verdict["reason"]) == (False, True)

@@ -117,6 +117,18 @@ def test_a_result_booked_the_day_after_its_calls_counts_once(app, tmp_path):
     assert [used(app, START + timedelta(days))["usd"] for days in (0, 1)] == [0.12, 0.06]
 
 
+def test_history_that_a_fork_copies_unmarked_counts_once(app):
+    limit(app, EVERYTHING, 'scope = "session"; name = "fork"; max_calls = 3')
+    (parent := Session(app, app.inbox, "parent")).call(3)
+    fork = Session(app, app.inbox, "fork", seconds=100)
+    fork.write(parent.path.read_bytes().replace(b'"parent"', b'"fork"'))
+    fork.call()
+    fork.hook("Stop")
+    calls = {one.label: one.used for one in ask(app, standings) if one.measure == "calls"}
+    assert calls == {"All spend, in total": 4, "Session fork": 1}
+    assert fork.run() == 2
+
+
 def test_forgotten_spend_no_longer_counts(app):
     limit(app, EVERYTHING)
     path = app.drop("usage.csv", PLAIN_HEADER, plain_row(0))
@@ -163,6 +175,15 @@ def test_the_budget_verdict_is_the_hooks(app, tmp_path):
     assert session.stop.endswith(verdict.reason)
     assert ask(app, budget).left_usd == 0.12
     assert ask(app, budget, project="/srv/agent").left_usd == 0.08
+
+
+def test_the_budget_takes_names_as_reports_show_them(app):
+    limit(app, 'scope = "session"; max_calls = 1', 'scope = "project"; per = "day"; max_calls = 1')
+    Session(app, app.inbox, "98f66ae9-1111-2222-3333-444444444444").call()
+    for who in ({"session": "98f66ae9"}, {"project": "agent"}, {"project": "/srv/agent/"}):
+        assert not ask(app, budget, **who).allowed
+    for who in ({"session": "98"}, {"project": "gent"}, {"project": "/home/agent"}):
+        assert ask(app, budget, **who).allowed
 
 
 def test_a_past_storm_does_not_refuse_a_gateway(app, tmp_path):

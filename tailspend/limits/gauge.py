@@ -70,9 +70,7 @@ class Gauge:
         if scope == "model":
             return undated(wanted.lower().removesuffix("[1m]")) in name
         if scope == "project":
-            wanted = str(Path.home()) + wanted[1:] if wanted.startswith("~/") else wanted
-            path, part = (text.replace("\\", "/").rstrip("/") for text in (name, wanted))
-            return path == part or path.endswith(f"/{part}")
+            return is_project(name, wanted)
         return name.startswith(wanted) if scope == "session" else name == wanted
 
     @property
@@ -116,6 +114,13 @@ class Gauge:
                 resets_on=self.end,
                 last_used_on=date.fromordinal(use.last_day) if use.last_day else None,
             )
+
+
+def is_project(project: str, name: str) -> bool:
+    """Whether a name is a project's whole path, or the last parts of it."""
+    name = str(Path.home()) + name[1:] if name.startswith("~/") else name
+    path, part = (text.replace("\\", "/").rstrip("/") for text in (project, name))
+    return path == part or path.endswith(f"/{part}")
 
 
 def fullest_first(standings: list[Standing]) -> list[Standing]:

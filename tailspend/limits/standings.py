@@ -11,8 +11,6 @@ from tailspend.limits.state import copy_ledger
 from tailspend.limits.tally import SUMS, Tally, open_tally
 from tailspend.settings import Settings
 
-__all__ = ["Standing", "standings"]
-
 ACTIVE_DAYS = 7  # a session that has been quiet for longer is taken to be over
 
 

@@ -39,6 +39,10 @@ CELLS = f"""
     group by session_id, project, job, user_name, model, day
     order by session_id
 """
+OWNERS = """
+    select call_id, session_id from usage
+    where source = 'claude' and call_id in (select unnest(from_json($calls, '["bigint"]')))
+"""
 
 
 def publish(db: Db, home: Home, settings: Settings, now: datetime) -> None:
@@ -49,6 +53,7 @@ def publish(db: Db, home: Home, settings: Settings, now: datetime) -> None:
     if settings.limits:
         with open_tally(home, settings) as tally:
             copy_ledger(db, tally)
+            _return_copies(db, tally)
             set_meta(tally.store, "caught_up_ms", str(to_ms(now)))
             _prune(tally, now)
 
@@ -73,6 +78,23 @@ def copy_ledger(db: Db, tally: Tally) -> None:
             for session_id, cells in batch:
                 _replace(tally, session_id, wanted.get(session_id), cells)
     set_meta(store, "published", whole)
+
+
+def _return_copies(db: Db, tally: Tally) -> None:
+    """Older clients copy a session's calls into another unmarked. The ledger knows their owner."""
+    ahead = "select session_id from spend where is_live"
+    sql = f"select call_id, session_id from calls where session_id in ({ahead})"
+    if not (seen_in := dict(tally.store.execute(sql))):
+        return
+    owners = db.run(OWNERS, calls=json.dumps(list(seen_in))).fetchall()
+    if copies := {call_id: owner for call_id, owner in owners if owner != seen_in[call_id]}:
+        with writing(tally.store):
+            move = "update calls set session_id = ? where call_id = ?"
+            tally.store.executemany(move, [(owner, call_id) for call_id, owner in copies.items()])
+            for owner in set(copies.values()):
+                tally.adopt(owner, None, None, None)
+            for session_id in {*copies.values(), *(seen_in[call_id] for call_id in copies)}:
+                tally.settle(session_id)
 
 
 def _prune(tally: Tally, now: datetime) -> None:

@@ -15,7 +15,8 @@ from tailspend.analytics.scope import Scope
 from tailspend.analytics.unreported import Change, changes
 from tailspend.home import Home
 from tailspend.ledger.store import Db
-from tailspend.limits.standings import Standing, standings
+from tailspend.limits.gauge import Standing
+from tailspend.limits.standings import standings
 from tailspend.limits.stops import Stop, stops
 from tailspend.settings import Settings
 

@@ -13,7 +13,9 @@ from tailspend.analytics.savings import SavingsReport, savings
 from tailspend.analytics.sessions import SessionsReport, sessions
 from tailspend.analytics.spend import SpendReport, spend
 from tailspend.analytics.tail import TailReport, tail
+from tailspend.ledger.errors import TailspendError
 from tailspend.limits.budget import budget
+from tailspend.limits.guarded import cannot_check, limit_settings
 from tailspend.limits.verdict import Verdict
 from tailspend.service import queries
 from tailspend.service.answers import Answers
@@ -87,7 +89,10 @@ def get_files(query: Annotated[queries.Paged, Query()], answer: Answer) -> Respo
 @router.get("/budget")
 def get_budget(query: Annotated[queries.BudgetQuery, Query()], answer: Answer) -> Verdict:
     """Whether a new run may start. A limit on something that is left out does not apply."""
-    workspace = answer.service.workspace
-    with workspace.open() as db:
-        now = datetime.now(UTC)
-        return budget(db, workspace.home, workspace.settings, now, **query.model_dump())
+    home = answer.service.workspace.home
+    try:
+        settings = limit_settings(home)  # not the earlier ones, which the service keeps on a fault
+    except (TailspendError, OSError) as error:
+        return Verdict(False, cannot_check(error), left_usd=None, limits=[], warnings=[])
+    with answer.service.open() as db:
+        return budget(db, home, settings, datetime.now(UTC), **query.model_dump())
