@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 from tailspend.commands.demo import SAMPLE_LOGS
-from tailspend.service.backend import upload_label
+from tailspend.service import answers
+from tailspend.service.backend import Service, upload_label
 from tests.conftest import encoded
 from tests.logs import PLAIN_HEADER, assistant, plain_row, result, usage
 from tests.serving import Server, stored_bytes
@@ -221,3 +222,16 @@ def test_the_budget_refuses_while_the_limits_are_unreadable(app):
         app.configure('[[limits]]\nscope = "session"\nmax_dollars = 0')
         verdict = server.json("/api/budget")
         assert (verdict["allowed"], "max_dollars" in verdict["reason"]) == (False, True)
+
+
+def test_large_answers_are_not_all_kept(app, monkeypatch):
+    def report(_, letter):
+        asked.append(letter)
+        return letter * 400
+
+    monkeypatch.setattr(answers, "KEPT_BYTES", 1000)
+    app.totals()
+    asked, answer = [], answers.Answers(Service(app.home, [], is_demo=False))
+    for letter in "abcbca":
+        answer(report, letter)
+    assert asked == list("abca")

@@ -50,7 +50,7 @@ def local(new_app):
 
 @pytest.fixture
 def stranger(shared):
-    with httpx.Client(base_url=shared.url, trust_env=False) as client:
+    with httpx.Client(base_url=shared.url, timeout=120, trust_env=False) as client:
         yield client
 
 
@@ -169,6 +169,8 @@ def test_only_a_service_that_nobody_else_can_reach_reads_personal_logs(local, sh
         ("127.0.0.1", PUBLIC_URL, {}, "A public URL needs TAILSPEND_TOKEN"),
         ("::1", None, {"SEND_TOKEN": TOKEN}, "A send-only token needs TAILSPEND_TOKEN"),
         ("::1", None, {"TOKEN": TOKEN, "SEND_TOKEN": TOKEN}, "must differ"),
+        ("::1", None, {"TOKEN": "a" * 15}, "TAILSPEND_TOKEN needs at least 16 characters"),
+        ("::1", None, {"TOKEN": TOKEN, "SEND_TOKEN": "short"}, "SEND_TOKEN needs at least 16"),
         ("::1", f"{PUBLIC_URL}/spend", {"TOKEN": TOKEN}, "with no path"),
     ],
 )

@@ -14,7 +14,7 @@ from tailspend.service.backend import Service
 from tailspend.service.clock import Clock
 from tests.conftest import encoded
 from tests.logs import PLAIN_HEADER, SONNET, assistant, plain_row, usage
-from tests.serving import Server, eventually, stored_bytes
+from tests.serving import TOKEN, Server, eventually, stored_bytes
 
 
 def calls(server):
@@ -115,13 +115,14 @@ def test_an_upload_that_a_kill_interrupts_leaves_no_text_after_the_next_start(ap
         assert b"SECRET" not in stored_bytes(app.home.path)
 
 
-def test_a_port_in_use_is_a_plain_error(app):
+def test_a_port_in_use_is_a_plain_error_and_leaves_the_home_unshared(app):
     with Server(app.home.path) as server, pytest.raises(AssertionError) as failed:
-        second = Server(app.home.path)
+        second = Server(app.home.path, token=TOKEN)
         second.port = server.port
         second.__enter__()
     assert "Choose another --port" in str(failed.value)
     assert "Traceback" not in str(failed.value)
+    assert not app.home.shared.exists()
 
 
 def test_the_pages_get_limits_alerts_and_the_report_but_a_demo_schedules_none(app):

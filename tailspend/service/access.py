@@ -11,6 +11,7 @@ from tailspend.ledger.errors import TailspendError
 from tailspend.service.options import ServiceOptions
 
 LOGIN_SECONDS = 30 * 86_400
+MIN_TOKEN_LENGTH = 16
 MAKE_TOKEN = 'python -c "import secrets; print(secrets.token_urlsafe())"'
 AUTHORITY = re.compile(r"(?P<name>[\w.-]+|\[[0-9a-f:.]+\])(?::\d{1,5})?", re.ASCII)
 
@@ -102,6 +103,12 @@ def _token(variable: str) -> str | None:
     token = os.environ.get(variable, "").strip()
     if not (token.isascii() and token.isprintable()):
         raise TailspendError(f"{variable} must be printable ASCII, since it travels in a header.")
+    # Guesses are not throttled, since a stranger could then lock everyone out.
+    if 0 < len(token) < MIN_TOKEN_LENGTH:
+        raise TailspendError(
+            f"{variable} needs at least {MIN_TOKEN_LENGTH} characters, or it could be guessed. "
+            f"Make one with: {MAKE_TOKEN}"
+        )
     return token or None
 
 

@@ -7,11 +7,12 @@ from starlette.responses import Response
 
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.serialise import to_json
+from tailspend.ingest.options import MIB
 from tailspend.service.backend import Service
 from tailspend.service.failures import blaming_the_request
 from tailspend.service.queries import Scoped
 
-KEPT_ANSWERS = 32
+KEPT_ANSWERS, KEPT_BYTES = 32, 64 * MIB
 
 
 class Answers:
@@ -44,6 +45,9 @@ class Answers:
             with self.service.open() as db, blaming_the_request():
                 answer = to_json(report(db, *args))
         self._kept[question] = now, answer
-        if len(self._kept) > KEPT_ANSWERS:
+        while len(self._kept) > KEPT_ANSWERS or self._kept_bytes() > KEPT_BYTES:
             del self._kept[next(iter(self._kept))]
         return answer
+
+    def _kept_bytes(self) -> int:
+        return sum(len(answer) for _, answer in self._kept.values())

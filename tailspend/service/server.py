@@ -13,7 +13,7 @@ import click
 
 from tailspend.home import Home
 from tailspend.ledger.errors import TailspendError
-from tailspend.service.access import MAKE_TOKEN, Access
+from tailspend.service.access import Access
 from tailspend.service.backend import Service
 from tailspend.service.clock import Clock
 from tailspend.service.scratch import private_scratch
@@ -25,7 +25,6 @@ from tailspend.workspace import Workspace
 STOP_SECONDS = 5
 # uvicorn's 5 s is also how often Claude Code exports, so it would hang up just as a batch came.
 KEEP_ALIVE_SECONDS = 75
-SHORT_TOKEN_LENGTH = 16
 
 
 def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bool = False) -> None:
@@ -34,16 +33,11 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
     logging.getLogger("tailspend").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access = Access.from_environment(host, read_settings(home.settings).service)
-    if any(len(token) < SHORT_TOKEN_LENGTH for token in (access.token, access.send_token) if token):
-        warn(f"A token this short can be guessed. Make a longer one with: {MAKE_TOKEN}")
-    if access.token and not home.shared.exists():  # without one, only this machine has access
-        home.create()
-        home.shared.touch()
-        warn(
-            f"No command will now read your own logs into this home. To undo, remove {home.shared}"
-        )
-    service = Service(home, folders, is_demo)
+    home.create()
     with suppress(KeyboardInterrupt), _listen(host, port) as listener, private_scratch(home):
+        if access.token:  # without one, only this machine has access
+            _mark_shared(home)
+        service = Service(home, folders, is_demo)
         watcher = Watcher(service)
         watcher.catch_up()
 
@@ -63,6 +57,14 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
         with _in_background(watcher.run, watcher.listen, Clock(service).run):
             _announce(service.workspace, access, listener)
             uvicorn.Server(config).run([listener])
+
+
+def _mark_shared(home: Home) -> None:
+    if not home.shared.exists():
+        home.shared.touch()
+        warn(
+            f"No command will now read your own logs into this home. To undo, remove {home.shared}"
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:
