@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+Stamp = tuple[int, ...]
+
 
 @dataclass(frozen=True)
 class Home:
@@ -42,6 +44,10 @@ class Home:
         """While this file exists, nobody's own logs are read into this home unasked."""
         return self.path / ".shared"
 
+    def ledger_stamp(self) -> tuple[Stamp, Stamp]:
+        """DuckDB leaves its files untouched unless something is written."""
+        return stamp(self.ledger), stamp(Path(f"{self.ledger}.wal"))
+
     def own_log(self, folder: Path, name: str) -> Path:
         """The file in which tailspend itself now logs under this name, such as a day's."""
         starts = self._log_starts.stat().st_size if self._log_starts.exists() else 0
@@ -61,3 +67,12 @@ class Home:
         """Make the folders, private to the user."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.inbox.mkdir(mode=0o700, exist_ok=True)
+
+
+def stamp(path: Path) -> Stamp:
+    """Changes whenever a file, or a folder's list of names, does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailspend.ledger.seen import forget
-from tailspend.limits import hook
+from tailspend.limits import hook, state
 from tailspend.limits.budget import budget
 from tailspend.limits.standings import standings
 from tailspend.limits.state import publish
@@ -26,9 +26,11 @@ EVERYTHING = (
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _no_background_loads():
+def _no_background_loads_and_no_real_clock():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hook, "catch_up_in_background", lambda *_: None)
+        # By the real clock, a load may find these calls old enough to drop.
+        patch.setattr(state, "publish", lambda *given: publish(*given[:-1], START))
         yield
 
 

@@ -9,10 +9,12 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tailspend.analytics.alerts import recent_alerts
+from tailspend.analytics.scope import Scope
 from tailspend.ledger.store import Ledger
 from tailspend.limits.stops import record_stop
 from tailspend.limits.store import open_store
 from tailspend.notify.schedule import Notifier, next_report
+from tailspend.notify.send_now import send_due
 from tests.logs import PLAIN_HEADER, START, plain_row, result, usage
 from tests.post_office import PASSWORD, rows, text
 from tests.serving import Server
@@ -198,6 +200,27 @@ def test_a_running_service_tells_of_a_stop_once(app, office):
             record_stop(store, "a-limit", "Its budget is spent.", now, "s1", "nightly")
         notifier.tick(now)
         assert [mail["Subject"] for mail in office.mails] == ["tailspend: Stopped job nightly"]
+
+
+def test_a_stop_is_told_within_a_minute_while_a_wrapper_holds_the_state_open(app, office):
+    notifier = Notifier(app.workspace())
+    with open_store(app.home) as store:
+        for minute in (0, 1, 2):
+            notifier.tick(now := START + timedelta(minutes=minute))
+        record_stop(store, "a-limit", "Its budget is spent.", now, "s1", "nightly")
+        notifier.tick(now + timedelta(minutes=1))
+    assert len(office.alerts) == 1
+
+
+def test_a_service_with_nowhere_to_send_leaves_its_alerts_to_cron(app, hook, monkeypatch):
+    for days, session in [(0, "old"), (3, "new")]:
+        spend(app, START + timedelta(days), session, counts=(0, 0, 10**8, 0))
+        restart_and_tick(app, START + timedelta(days))
+    monkeypatch.setenv("TAILSPEND_WEBHOOKS", hook.url)
+    for _ in range(2):
+        send_due(app.workspace(), Scope(), START + timedelta(3))
+    [alert] = [body for _, body in hook.posts if "has reread" in body["message"]]
+    assert alert["title"] == "tailspend: Session new has reread over 100M tokens of its history"
 
 
 def test_an_alert_outlasts_an_outage_and_a_restart(app, office):

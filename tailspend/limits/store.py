@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from tailspend.home import Home
+from tailspend.home import Home, Stamp, stamp
 from tailspend.ledger.errors import TailspendError
 
 Store = sqlite3.Connection
@@ -17,6 +17,11 @@ WAIT_SECONDS = 20  # well within a hook's time-out, after which the run would go
 def state_path(home: Home) -> Path:
     """In a hidden folder, so that it is never read as a log."""
     return home.path / ".limits" / "state.sqlite"
+
+
+def state_stamp(home: Home) -> tuple[Stamp, Stamp]:
+    """While a wrapper has the state open, changes stay in the write-ahead log."""
+    return stamp(state_path(home)), stamp(Path(f"{state_path(home)}-wal"))
 
 
 def made_folder(home: Home) -> Path:

@@ -18,6 +18,7 @@ from tailspend.notify.wording import alert_page, report_page
 from tailspend.workspace import Workspace
 
 ATTACHED_ROWS = 10_000  # about a megabyte, which any mail server takes
+KEPT_ALERTS = 100
 FRESH = timedelta(days=1)  # what happened longer before the last look is history, not news
 
 
@@ -46,16 +47,26 @@ def post_report(
 def post_alerts(db: Db, workspace: Workspace, outbox: Outbox, now: datetime) -> list[Alert]:
     """Fire what is new, and put it all in one letter."""
     looked_at = min(from_ms(outbox.alerted_ms), now) if outbox.alerted_ms else now
-    standing = standing_alerts(db, workspace, looked_at - FRESH, now)
-    outbox.alerted_ms = to_ms(now)
+    standing = standing_alerts(db, workspace, since := looked_at - FRESH, now)
+    kept = [alert for alert in outbox.unsent_alerts if alert.at >= since]
+    outbox.alerted_ms, outbox.unsent_alerts = to_ms(now), []
     # The letter is saved first. After a kill in between, the same alerts give the same id.
     with db.transaction():
-        if alerts := fire(db, standing):
+        if alerts := list(dict.fromkeys([*fire(db, standing), *kept])):
             letter_id = uuid5(outbox.id, repr([(one.topic, one.level) for one in alerts])).hex
             if all(letter.id != letter_id for letter in outbox.letters):
                 page = alert_page(alerts, workspace.settings.zone_name)
                 outbox.letters.append(_letter(letter_id, page, now))
         save_outbox(workspace.home, outbox)
+    return alerts
+
+
+def keep_alerts(db: Db, workspace: Workspace, outbox: Outbox, now: datetime) -> list[Alert]:
+    """Fire what is new, and leave it to a sender that has somewhere to send it, as cron may."""
+    with db.transaction():
+        if alerts := fire(db, standing_alerts(db, workspace, now - FRESH, now)):
+            outbox.unsent_alerts = [*alerts, *outbox.unsent_alerts][:KEPT_ALERTS]
+            save_outbox(workspace.home, outbox)
     return alerts
 
 

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 import msgspec
 from msgspec import Struct
 
+from tailspend.analytics.alerts import Alert
 from tailspend.home import Home
 from tailspend.ledger.errors import TailspendError
 
@@ -32,6 +33,7 @@ class Letter(Struct, kw_only=True):
 class Outbox(Struct, kw_only=True):
     id: UUID = msgspec.field(default_factory=uuid4)  # keeps two homes' Message-IDs apart
     letters: list[Letter] = []
+    unsent_alerts: list[Alert] = []  # fired by a service that had nowhere to send them
     failures: int = 0  # in a row
     failed_ms: int = 0
     scheduled_ms: int | None = None  # the schedule is served up to here

@@ -7,9 +7,10 @@ from cronsim import CronSim
 
 from tailspend.analytics.alerts import Alert, fire
 from tailspend.analytics.scope import zone_named
+from tailspend.home import Stamp
 from tailspend.ledger.records import DAY_MS, EPOCH, from_ms, to_ms
-from tailspend.limits.store import state_path
-from tailspend.notify.letters import FRESH, post_alerts, post_report
+from tailspend.limits.store import state_stamp
+from tailspend.notify.letters import keep_alerts, post_alerts, post_report
 from tailspend.notify.outbox import BusyError, Outbox, held_outbox, save_outbox
 from tailspend.notify.sender import deliver, has_destination, retry_at
 from tailspend.notify.triggers import standing_alerts
@@ -44,7 +45,7 @@ class Notifier:
         self._is_silent = not sends
         self._worked_at: datetime | None = None
         self._wake_at = EPOCH
-        self._seen: list[int] = []
+        self._seen: list[Stamp] = []
 
     def tick(self, now: datetime) -> None:
         """Do whatever is due. When nothing is, this opens no file."""
@@ -64,17 +65,21 @@ class Notifier:
             return True
         return now >= self._worked_at + BUSY_REST and self._stamps() != self._seen
 
-    def _stamps(self) -> list[int]:
-        files = (self.workspace.home.ledger, state_path(self.workspace.home))
-        return [file.stat().st_mtime_ns for file in files if file.exists()]
+    def _stamps(self) -> list[Stamp]:
+        home = self.workspace.home
+        return [*home.ledger_stamp(), *state_stamp(home)]
 
     def _record(self, now: datetime) -> list[datetime | None]:
         """With nowhere to send them, alerts still reach the dashboard and the log."""
-        if self.workspace.settings.alerts.enabled:
-            with self.workspace.open() as db:
-                since = EPOCH if self._is_silent else now - FRESH
-                alerts = fire(db, standing_alerts(db, self.workspace, since, now))
-            _log([] if self._is_silent else alerts)
+        workspace = self.workspace
+        if not workspace.settings.alerts.enabled:
+            return []
+        if self._is_silent:
+            with workspace.open() as db:
+                fire(db, standing_alerts(db, workspace, EPOCH, now))
+        else:
+            with held_outbox(workspace.home, waits=False) as outbox, workspace.open() as db:
+                _log(keep_alerts(db, workspace, outbox, now))
         return []
 
     def _send(self, now: datetime) -> list[datetime | None]:

@@ -38,7 +38,7 @@ def report_page(found: Digest) -> Page:
 
 def alert_page(alerts: Sequence[Alert], zone: str) -> Page:
     first, others = alerts[0].text.partition(". ")[0].rstrip("."), len(alerts) - 1
-    points = [Point(one.text, f"{_moment(one.at, zone)}") for one in alerts]
+    points = [Point(one.text, _moment(one.at, zone)) for one in alerts]
     return Page(
         kicker="tailspend alert",
         headline=first + (f", and {words.count(others, 'more alert')}" if others else ""),
@@ -222,7 +222,7 @@ def _limits(found: Digest) -> Section:
         )
         for one in found.limits[:LISTED]
     ]
-    stops = [Point(stop.text, f"{_moment(stop.at, found.scope.tz)}") for stop in found.stops]
+    stops = [Point(stop.text, _moment(stop.at, found.scope.tz)) for stop in found.stops]
     return Section(
         title="Limits",
         columns=["Limit", "Used"],

@@ -14,7 +14,7 @@ from tailspend.analytics.alerts import recent_alerts
 from tailspend.analytics.files import refusals
 from tailspend.analytics.rules import Rules
 from tailspend.dashboard.backend import LimitUse, Notice
-from tailspend.home import Home
+from tailspend.home import Home, stamp
 from tailspend.ingest.discover import received
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.seen import readmit
@@ -72,10 +72,9 @@ class Service:
         return self.workspace.open()
 
     def revision(self) -> int:
-        """From file times alone: DuckDB leaves its files untouched unless something is written."""
+        """From file times alone."""
         home = self._workspace.home
-        files = (home.ledger, Path(f"{home.ledger}.wal"), home.settings)
-        return hash(tuple(map(stamp, files)))
+        return hash((home.ledger_stamp(), stamp(home.settings)))
 
     def upload(self, name: str, content: IO[bytes]) -> dict[str, str]:
         with self.uploaded(name, content) as (db, path):
@@ -115,12 +114,3 @@ def upload_label(name: str) -> str:
     shown = "".join(filter(str.isprintable, name)).encode()[-MAX_NAME_BYTES:]
     parts = re.split(r"[/\\]", shown.decode(errors="ignore"))
     return "/".join([UPLOADS, *([part for part in parts if part.strip(". ")] or ["file"])])
-
-
-def stamp(path: Path) -> tuple[int, ...]:
-    """Changes whenever a file, or a folder's list of names, does."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -10,9 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tailspend.home import Stamp, stamp
 from tailspend.ingest.discover import Found, discover
 from tailspend.service.attempts import Attempts
-from tailspend.service.backend import Service, stamp
+from tailspend.service.backend import Service
 from tailspend.terminal.progress import Progress
 
 GLANCE_SECONDS = 1.0
@@ -27,7 +28,7 @@ class Watcher:
         self.attempt = Attempts("Loading", self.catch_up)
         self._event = threading.Event()
         self._loaded: tuple[dict[str, Found], int] | None = None
-        self._likely: dict[Path, tuple[int, ...]] = {}
+        self._likely: dict[Path, Stamp] = {}
         self._walk_at = 0.0
 
     def catch_up(self) -> None:

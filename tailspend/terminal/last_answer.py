@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from tailspend.home import Home
+from tailspend.home import Home, Stamp, stamp
 from tailspend.ingest.discover import Found
 from tailspend.ledger.store import Db
 
@@ -23,7 +23,7 @@ class LastAnswer(Generic[Report]):
     def __init__(
         self, home: Home, report: Callable[..., Report], question: object, found: dict[str, Found]
     ) -> None:
-        self._ledger, self._path, self._found = home.ledger, home.answers / report.__name__, found
+        self._home, self._path, self._found = home, home.answers / report.__name__, found
         self._kind: Any = GenericAlias(tuple, (report.__annotations__["return"], str | None))
         parts = [question, list(found.values()), _code_stamps()]
         self._question = msgspec.msgpack.encode(parts, enc_hook=repr)
@@ -49,22 +49,15 @@ class LastAnswer(Generic[Report]):
             draft.replace(self._path)
 
     def _key(self) -> bytes:
-        ledger = [
-            _stamp(file) for file in sorted(self._ledger.parent.glob(f"{self._ledger.name}*"))
-        ]
+        ledger = self._home.ledger_stamp()
         return xxh3_128_hexdigest(self._question + repr(ledger).encode()).encode()
 
 
-def _code_stamps() -> list[tuple[int, ...]]:
+def _code_stamps() -> list[Stamp]:
     """Changes with any upgrade of the metrics or the price list."""
     specs = [
         find_spec(name) for name in ("tailspend.analytics", "tailspend.ledger", "genai_prices")
     ]
     folders = [Path(spec.origin).parent for spec in specs if spec and spec.origin]
     patterns = ("*.py", "sql/*")
-    return [_stamp(file) for one in folders for glob in patterns for file in sorted(one.glob(glob))]
-
-
-def _stamp(file: Path) -> tuple[int, ...]:
-    status = file.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ino
+    return [stamp(file) for one in folders for glob in patterns for file in sorted(one.glob(glob))]
