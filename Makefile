@@ -5,7 +5,7 @@ EXTRAS ?= dev
 .PHONY: demo test lint bench
 
 demo: .venv/installed
-	$(BIN)/tailspend demo
+	$(BIN)/tailspend demo $(ARGS)
 
 test: .venv/installed-$(EXTRAS)
 	$(BIN)/pytest -n auto
@@ -19,13 +19,15 @@ lint: .venv/installed-$(EXTRAS)
 bench: .venv/installed-$(EXTRAS)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(BIN)/python:
+# Not bin/python: a venv that fails for want of ensurepip leaves that behind.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("tailspend needs Python 3.11 or later. Name one, as: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@ .venv/installed

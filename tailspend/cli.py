@@ -27,6 +27,33 @@ class Commands(click.Group):
         command: click.Command = import_module(f"tailspend.commands.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, known = args[0], self.list_commands(ctx)
+        if name == "help":
+            return self.resolve_command(ctx, [*args[1:], "--help"])
+        if name not in known and not (name.startswith("-") or ctx.resilient_parsing):
+            from difflib import get_close_matches
+
+            guess = [f" Did you mean '{one}'?" for one in get_close_matches(name.lower(), known, 1)]
+            ctx.fail(f"No such command {name!r}.{''.join(guess)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command's whole first sentence, which click would cut, and then the home."""
+        from tailspend.home import Home
+
+        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, one.get_short_help_str(200)) for name, one in commands.items() if one]
+            )
+        home = Home.from_environment()
+        with formatter.section("Files (TAILSPEND_HOME moves them)"):
+            for name, path in (("settings", home.settings), ("inbox", home.inbox)):
+                formatter.write(f"  {name:11}{path}\n")
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

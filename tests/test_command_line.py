@@ -2,10 +2,13 @@
 
 import csv
 import io
+import re
+import shlex
 import stat
 from pathlib import Path
 
 import pytest
+from rich.cells import cell_len
 
 from tailspend.home import Home
 from tests.conftest import encoded
@@ -64,7 +67,9 @@ def test_tables_fit_80_columns_and_keep_names_harmless(app, command):
     app.drop("a.jsonl", assistant(1, usage(10**9, 10**9, 10**9), session=name, cwd=f"/srv/{name}"))
     stdout = app.run(command).stdout
     assert "\x1b" not in stdout
-    assert max(len(line) + 2 * line.count("請") for line in stdout.splitlines()) <= 80
+    # A folder or a command to paste is never cut.
+    lines = [line for line in stdout.splitlines() if not line.startswith((str(app.inbox), "`"))]
+    assert max(map(cell_len, lines)) <= 80
 
 
 def test_no_csv_cell_can_become_a_formula(app):
@@ -90,10 +95,118 @@ def test_a_wrong_setting_is_named(app, toml, message):
 
 @pytest.mark.parametrize(
     "args",
-    [("--tz", "Mars"), ("--since", "2026-10-06", "--until", "2026-10-05"), ("--json", "--csv")],
+    [
+        ("--tz", "Mars"),
+        ("--since", "2026-10-06", "--until", "2026-10-05"),
+        ("--json", "--csv"),
+        ("--top", "0"),
+        ("--limit", "10000000000"),
+    ],
 )
 def test_wrong_usage_exits_with_2(app, args):
     assert "Error" in app.run("tail", *args, exit_code=2).stderr
+
+
+def test_a_wrong_day_gets_an_example(app):
+    assert "such as 2026-10-05" in app.run("tail", "--since", "7d", exit_code=2).stderr
+
+
+def test_a_misspelt_command_gets_a_guess(app):
+    assert "Did you mean 'tail'?" in app.run("tial", exit_code=2).stderr
+    assert "Did you mean" not in app.run("xyzzy", exit_code=2).stderr
+
+
+def test_help_cuts_no_summary_and_says_where_the_settings_go(app):
+    stdout = app.run("--help").stdout
+    assert not re.search(r"[a-z,]\.\.\.$", stdout, re.MULTILINE)
+    assert str(app.home.settings) in stdout
+    assert app.run("help").stdout == stdout
+    assert app.run("help", "tail").stdout == app.run("tail", "--help").stdout
+
+
+def test_without_data_it_says_where_it_looked(app):
+    assert str(Path.home() / ".claude/projects") in app.run("tail").stdout
+    app.configure("folders = ['~/lgos']")
+    result = app.run("tail")
+    assert f"{Path.home() / 'lgos'}, which does not exist" in result.stderr
+    assert ".claude" not in result.stdout
+
+
+def suggested(text):
+    """The arguments of the first command that a message suggests."""
+    return shlex.split(re.search(r"`tailspend (.*?)`", text)[1])
+
+
+def test_commands_suggested_for_paths_cover_those_paths(app, tmp_path):
+    (path := tmp_path / "my usage.csv").write_text(
+        PLAIN_HEADER + plain_row(0) + "soon,a,m,1,0,0,1\n"
+    )
+    result = app.run("tail", path)
+    assert "line 3" in app.run(*suggested(result.stderr)).stdout
+    assert app.run(*suggested(result.stdout)).stdout.startswith("Session")
+
+
+def test_ingest_counts_rejected_lines_and_says_when_nothing_is_new(app):
+    path = app.drop("a.csv", PLAIN_HEADER, plain_row(0), "soon,a,m,1,0,0,1\n")
+    assert app.run("ingest", path).stdout == "Read 1 new record from 1 file. 1 line rejected.\n"
+    assert app.run("ingest", path).stdout == "Nothing is new in 1 file.\n"
+
+
+@pytest.mark.parametrize("missing", ["nowhere", ""])
+def test_ingest_loads_nothing_if_a_path_is_missing(app, tmp_path, missing):
+    (tmp_path / "a.csv").write_text(PLAIN_HEADER + plain_row(0))
+    assert "does not exist" in app.run("ingest", tmp_path, missing, exit_code=2).stderr
+    assert app.totals()["calls"] == 0
+
+
+def test_ingest_says_how_to_let_forgotten_files_back_in(app):
+    path = app.drop("a/1.csv", PLAIN_HEADER, plain_row(0))
+    app.run("ingest", path)
+    app.run("forget", path)
+    app.run(*suggested(app.run("ingest", app.inbox).stdout))
+    assert app.totals()["calls"] == 1
+
+
+def test_forget_takes_several_paths_and_promises_no_undo_for_a_deleted_one(app):
+    kept, gone = (app.drop(f"{name}.csv", PLAIN_HEADER, plain_row(0, name)) for name in "ab")
+    assert app.totals()["calls"] == 2
+    gone.unlink()
+    result = app.run("forget", kept, "nowhere", gone, exit_code=1)
+    assert "nothing from nowhere" in result.stderr
+    assert result.stdout.count("ingest") == 1
+    assert app.totals()["calls"] == 0
+    app.run(*suggested(result.stdout))
+    assert app.totals()["calls"] == 1
+
+
+def test_a_forgotten_name_without_a_file_can_be_let_back_in(app):
+    app.run("ingest", "-", input=PLAIN_HEADER + plain_row(0))
+    app.run(*suggested(app.run("forget", app.json("files")["files"][0]["path"]).stdout))
+    assert app.json("files")["forgotten"] == []
+
+
+def test_files_of_one_name_are_listed_under_their_folders(app):
+    paths = [app.drop(f"{job}/runs.csv", PLAIN_HEADER, plain_row(0, job)) for job in "ab"]
+    lines = app.run("files").stdout.splitlines()
+    for path in paths:
+        assert lines[lines.index(str(path.parent)) + 1].startswith("  runs.csv")
+
+
+def test_tables_name_months_and_years_plainly(app):
+    rows = [
+        f"{day},{name},gpt-4o,1,0,0,1\n" for day, name in (("2025-08-21", "a"), ("2026-02-01", "b"))
+    ]
+    app.drop("a.csv", PLAIN_HEADER, *rows)
+    assert "2025-08-21" in app.run("sessions").stdout
+    assert "\n2026-02 " in app.run("spend", "--by", "Month").stdout
+
+
+def test_spend_cuts_a_long_table_but_never_its_periods(app):
+    rows = [f"2026-10-{day:02},s{day},gpt-4o,1,0,0,1\n" for day in range(1, 26)]
+    app.drop("a.csv", PLAIN_HEADER, *rows)
+    assert "Showing 20 of 25" in app.run("spend", "--by", "session").stdout
+    assert "\n2026-10-25 " in app.run("spend").stdout
+    assert len(app.json("spend", "--by", "session")["rows"]) == 25
 
 
 def test_a_repeated_question_notices_every_kind_of_change(app, tmp_path):

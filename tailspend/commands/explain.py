@@ -15,6 +15,7 @@ from tailspend.analytics.scope import zone_named
 from tailspend.analytics.what_if import Curve, WhatIf
 from tailspend.terminal import output
 from tailspend.terminal.advice import change, show_remedies, this_minute
+from tailspend.terminal.option_types import one_of
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, report_command
 
@@ -38,9 +39,9 @@ _size = partial(click.option, callback=_tokens, metavar="TOKENS")
 
 @click.command("explain")
 @click.argument("prefix", metavar="ID")
-@_size("--cap", "cap_tokens", help="Replay with a restart at this context size.")
+@_size("--cap", "cap_tokens", help="Replay with a restart at this context size, as 80k.")
 @_size("--note", "note_tokens", help="The size of the hand-off note at a restart.")
-@click.option("--cache", type=click.Choice(["5m", "1h"], False), help="Replay with this lifetime.")
+@click.option("--cache", type=one_of("5m", "1h"), help="Replay with this cache lifetime.")
 @click.option("--skip-idle", "skips_idle_wakes", is_flag=True, help="Replay without idle wake-ups.")
 @click.option("--fresh", "fresh_each_wake", is_flag=True, help="Replay each wake-up afresh.")
 @_size("--trim", "fixed_cut_tokens", help="Replay with this much less fixed context.")

@@ -11,6 +11,7 @@ from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, more, report_command
 
 SHOWN_PROBLEMS = 10
+LEGEND = "Repeats say what another record already does, and count once."
 
 
 @click.command("files")
@@ -28,26 +29,36 @@ def command(request: Request) -> None:
         request.say_empty()
     else:
         output.say(report.headline, bold=True)
-        output.table(
-            [
-                Column("File", True),
-                Column("Format", True),
-                *map(Column, ("Used", "Repeats", "Rejected")),
-            ],
-            (
-                [
-                    PurePath(file.path).name,
-                    "refused" if file.is_refused else file.format or "",
-                    *(f"{count:,}" for count in (file.used, file.repeats, file.rejected)),
-                ]
-                for file in report.files
-            ),
-        )
+        _show_table(report.files)
     for file in report.files:
         _show_problems(file)
     output.notes(more(len(report.files), report.count))
+    if any(file.repeats for file in report.files):
+        output.notes([LEGEND])
     if report.forgotten:
-        output.notes([f"{words.count(len(report.forgotten), 'forgotten file')} stay out."])
+        forgotten = words.count(len(report.forgotten), "forgotten file")
+        output.notes([f"Kept out: {forgotten}. --json names them."])
+
+
+def _show_table(rows: list[FileRow]) -> None:
+    """Each file under its folder, since `forget` takes either."""
+    folders = [str(PurePath(file.path).parent) for file in rows]
+    output.table(
+        [
+            Column("File", True),
+            Column("Format", True),
+            *map(Column, ("Used", "Repeats", "Rejected")),
+        ],
+        (
+            [
+                f"  {PurePath(file.path).name}",
+                "refused" if file.is_refused else file.format or "",
+                *(f"{count:,}" for count in (file.used, file.repeats, file.rejected)),
+            ]
+            for file in rows
+        ),
+        headings=["(piped)" if folder == "." else folder for folder in folders],
+    )
 
 
 def _show_problems(file: FileRow) -> None:

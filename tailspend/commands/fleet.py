@@ -25,7 +25,8 @@ def _on_spark(local: click.Command) -> click.Command:
     def run(folders: tuple[str, ...], master: str, **given: Any) -> None:
         if not (find_spec("pyspark") and find_spec("sqlglot")):
             raise click.ClickException(
-                "Fleet reports need the spark extra. In tailspend's folder: pip install '.[spark]'"
+                "Fleet reports need the spark extra. In tailspend's folder: "
+                "pip install '.[spark]', or pipx install --force '.[spark]'"
             )
         from tailspend.fleet.merge import merged
 

@@ -16,13 +16,17 @@ from tailspend.workspace import Workspace
 
 @click.command("push")
 @click.argument("url")
-@click.option("--machine", default=socket.gethostname, help="Its label. Default: the host name.")
-@click.option("--user", default=getpass.getuser, help="Their label. Default: the login name.")
+@click.option(
+    "--machine", default=socket.gethostname, metavar="NAME", help="Default: the host name."
+)
+@click.option("--user", default=getpass.getuser, metavar="NAME", help="Default: the login name.")
 @click.option("--all", "everything", is_flag=True, help="Send again what was sent before.")
 def command(url: str, machine: str, user: str, everything: bool) -> None:
     """Send this machine's new usage, without any text, to a team's service.
 
-    The token comes from TAILSPEND_TOKEN. After a failure, push again: nothing counts twice.
+    URL is the service's address, as https://tailspend.example.com. The usage is labelled with
+    --machine and --user. The token comes from TAILSPEND_TOKEN. After a failure, push again:
+    nothing counts twice.
     """
     import httpx
 

@@ -24,6 +24,7 @@ def command(request: Request) -> None:
         request.say_empty()
     else:
         output.say(report.headline, bold=True)
+        years = {session.started_at.year for session in report.sessions}
         names = [Column(noun("session", report.basis).title(), True), Column("Where", True)]
         output.table(
             [*names, Column("Start"), *output.USAGE_COLUMNS],
@@ -31,7 +32,7 @@ def command(request: Request) -> None:
                 [
                     words.short_id(session.session_id),
                     session.place,
-                    output.day(session.started_at, report.timezone),
+                    output.day(session.started_at, report.timezone, with_year=len(years) > 1),
                     *output.usage_cells(session),
                 ]
                 for session in report.sessions

@@ -8,20 +8,23 @@ from tailspend.analytics import words
 from tailspend.analytics.scope import Dimension
 from tailspend.analytics.spend import SpendBy, spend
 from tailspend.terminal import output
+from tailspend.terminal.option_types import one_of
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, more, report_command
 
 
 @click.command("spend")
-@click.option("--by", type=click.Choice(get_args(SpendBy)), default="day", show_default=True)
-@click.option("--split", type=click.Choice(get_args(Dimension)), help="Split each row further.")
+@click.option("--by", type=one_of(*get_args(SpendBy)), default="day", help="Rows. Default: day.")
+@click.option("--split", type=one_of(*get_args(Dimension)), help="Split each row further.")
 @report_command()
 def command(request: Request, by: SpendBy, split: Dimension | None) -> None:
     """Total the spend by period, model, project, job, user, machine or key.
 
     Given PATHS, it covers just those files and leaves the ledger alone.
     """
-    report = request.answer(spend, request.scope, by, split, request.limit)
+    # Periods come in order, so a cut would hide the latest.
+    limit = request.row_limit if by in get_args(Dimension) else request.limit
+    report = request.answer(spend, request.scope, by, split, limit)
     if request.print_data(report, report.rows):
         return
     if not report.first_day:
@@ -37,10 +40,7 @@ def command(request: Request, by: SpendBy, split: Dimension | None) -> None:
             ],
             (
                 [
-                    *(
-                        key or f"(no {name})"
-                        for name, key in zip(names, (row.key, row.part), strict=False)
-                    ),
+                    *map(_label, names, (row.key, row.part)),
                     words.percent(row.share, 1),
                     *output.usage_cells(row),
                 ]
@@ -50,3 +50,9 @@ def command(request: Request, by: SpendBy, split: Dimension | None) -> None:
         zone = f"Days are cut in {report.timezone}."
         output.notes([*more(len(report.rows), report.count), zone, output.USAGE_LEGEND])
     output.notes(report.notes)
+
+
+def _label(name: str, key: str | None) -> str:
+    if not key:
+        return f"(no {name})"
+    return key.removesuffix("-01") if name == "month" else words.short_id(key)

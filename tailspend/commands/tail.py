@@ -1,5 +1,6 @@
 """`tailspend tail`."""
 
+from functools import partial
 from typing import get_args
 
 import click
@@ -9,14 +10,17 @@ from tailspend.analytics.groups import Measure, noun
 from tailspend.analytics.scope import Dimension
 from tailspend.analytics.tail import TailReport, tail
 from tailspend.terminal import output
+from tailspend.terminal.option_types import Count, one_of
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, report_command
 
+_option = partial(click.option, show_default=True)
+
 
 @click.command("tail")
-@click.option("--top", type=click.IntRange(1, 10**9), default=3, metavar="K", help="Default: 3.")
-@click.option("--by", type=click.Choice(get_args(Dimension)), default="session", show_default=True)
-@click.option("--measure", type=click.Choice(get_args(Measure)), default="cost", show_default=True)
+@_option("--top", type=Count(1), default=3, metavar="K", help="How many of the largest.")
+@_option("--by", type=one_of(*get_args(Dimension)), default="session", help="What to rank.")
+@_option("--measure", type=one_of(*get_args(Measure)), default="cost", help="What to rank it by.")
 @report_command()
 def command(request: Request, top: int, by: Dimension, measure: Measure) -> None:
     """Show how much the largest few sessions make of the total.
@@ -31,6 +35,11 @@ def command(request: Request, top: int, by: Dimension, measure: Measure) -> None
     else:
         request.say_empty()
     output.notes(report.notes)
+    largest = report.rows and report.rows[0].key
+    if largest and by == "session" and report.basis == "logged" and not request.elsewhere:
+        why = request.next_command("explain", words.short_id(largest))
+        click.echo()
+        output.say(f"Next: {why} says why, and {request.next_command('savings')} what to change.")
 
 
 def _show(report: TailReport) -> None:
@@ -54,5 +63,7 @@ def _show(report: TailReport) -> None:
         figures = {name: getattr(report, name) for name in ("median", "mean", "p90", "p99")}
         spread = ", ".join(f"{name} {write(value)}" for name, value in figures.items())
         output.say(f"Per {kind}: {spread}. Gini {report.gini:.2f}.")
+    else:
+        output.say("All tokens, by how they were billed:")
     output.bucket_table(report.totals)
     output.notes([output.USAGE_LEGEND])

@@ -14,6 +14,7 @@ from tailspend.analytics.scope import zone_named
 from tailspend.analytics.usage import Usage
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+COMMAND = re.compile(r"`tailspend [^`]*`")
 
 
 class Column(NamedTuple):
@@ -36,18 +37,25 @@ def plain(text: str) -> str:
 def say(text: str, *, bold: bool = False, dim: bool = False, indent: str = "") -> None:
     """A paragraph on stdout. `indent` leads its first line, and the others line up with it."""
     lines = textwrap.fill(
-        plain(text),
+        COMMAND.sub(lambda found: found[0].replace(" ", "\0"), plain(text)),  # kept on one line
         min(shutil.get_terminal_size().columns, 100),
         initial_indent=indent,
         subsequent_indent=" " * len(indent),
         break_long_words=False,
         break_on_hyphens=False,
     )
-    click.secho(lines, bold=bold or None, dim=dim or None)
+    click.secho(lines.replace("\0", " "), bold=bold or None, dim=dim or None)
 
 
 def warn(text: str) -> None:
     click.echo(plain(text), err=True)
+
+
+def command(*args: str) -> str:
+    """A command to suggest, quoted so that it can be pasted into a shell."""
+    import shlex
+
+    return f"`tailspend {shlex.join(args)}`"
 
 
 def notes(texts: Iterable[str]) -> None:
@@ -55,8 +63,13 @@ def notes(texts: Iterable[str]) -> None:
         say(text, dim=True, indent="· ")
 
 
-def table(columns: Sequence[Column], rows: Iterable[Sequence[str]]) -> None:
-    """A table between blank lines. Only text columns are ever cut short."""
+def table(
+    columns: Sequence[Column], rows: Iterable[Sequence[str]], headings: Sequence[str] = ()
+) -> None:
+    """A table between blank lines. Only text columns are ever cut short.
+
+    `headings` has one for each row, which is shown whole wherever it changes.
+    """
     from rich.cells import cell_len, set_cell_size
 
     lines = [[column.title for column in columns], *([plain(cell) for cell in row] for row in rows)]
@@ -72,6 +85,9 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[str]]) -> None:
         return set_cell_size(cell, width) if column.is_text else cell.rjust(width)
 
     title, *body = ("  ".join(map(fit, cells, widths, columns)).rstrip() for cells in lines)
+    for at, (before, heading) in enumerate(zip(["", *headings], headings, strict=False)):
+        if heading != before:
+            body[at] = f"{click.style(plain(heading), dim=True)}\n{body[at]}"
     click.echo("\n".join(["", click.style(title, bold=True), *body, ""]))
 
 
@@ -104,5 +120,5 @@ def bucket_table(usage: Usage) -> None:
     table([Column("Bucket", True), *map(Column, ("Tokens", "Of tokens", "Of cost"))], rows)
 
 
-def day(moment: datetime, zone: str) -> str:
-    return f"{moment.astimezone(zone_named(zone)):%b %d}"
+def day(moment: datetime, zone: str, with_year: bool = False) -> str:
+    return moment.astimezone(zone_named(zone)).strftime("%Y-%m-%d" if with_year else "%b %d")

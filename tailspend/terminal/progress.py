@@ -19,7 +19,7 @@ SHOWN_IN_ALL = 50
 
 class Progress(Observer):
     def __init__(self) -> None:
-        self.files = self.records = self.refused = self.shown = 0
+        self.files = self.records = self.refused = self.rejected = self.shown = 0
         self._is_terminal = sys.stderr.isatty()
         self._next_at = time.monotonic() + 1
         self._is_line_open = False
@@ -41,6 +41,7 @@ class Progress(Observer):
                 self._show(reading, None, file.refusal)
                 continue
             self.files += 1
+            self.rejected += file.rejected
             self.records += file.records + reading.restored
             if before and before.file_id == file.file_id:
                 self.records -= min(before.records, file.records)

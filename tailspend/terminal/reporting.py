@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -22,24 +21,25 @@ from tailspend.ledger.store import Db
 from tailspend.settings import Settings, read_settings
 from tailspend.terminal import output
 from tailspend.terminal.last_answer import LastAnswer, Report
+from tailspend.terminal.option_types import Count, Day, one_of
 from tailspend.terminal.progress import Progress
 from tailspend.workspace import Workspace, throwaway
 
 TABLE_ROWS = 20
-LIMIT = click.IntRange(0, 10**9)
 
-_DAY = click.DateTime(["%Y-%m-%d"])
 _PATHS = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 _SCOPE = [
-    click.option("--since", type=_DAY, metavar="DAY", help="The first day, as 2026-10-05."),
-    click.option("--until", type=_DAY, metavar="DAY", help="The last day, which is included."),
+    click.option("--since", type=Day(), metavar="DAY", help="The first day, as 2026-10-05."),
+    click.option("--until", type=Day(), metavar="DAY", help="The last day, which is included."),
     click.option("--tz", metavar="ZONE", help="The time zone that cuts the days."),
-    click.option("--basis", type=click.Choice(["logged", "billed"]), help="Logs, or the bill."),
-    click.option("--project", help="Only this project: its path, or the last part of it."),
+    click.option("--basis", type=one_of("logged", "billed"), help="Logs, or the bill."),
+    click.option(
+        "--project", metavar="NAME", help="Only this project: its path, or its last part."
+    ),
     click.option("--model", help="Only models whose name contains this."),
 ]
 _OUTPUT = [
-    click.option("--limit", type=LIMIT, metavar="N", help="List at most this many rows."),
+    click.option("--limit", type=Count(0), metavar="N", help="List at most this many rows."),
     click.option("--json", "as_json", is_flag=True, help="Print the report as JSON."),
     click.option("--csv", "as_csv", is_flag=True, help="Print its rows as CSV."),
 ]
@@ -71,22 +71,22 @@ class Request:
         with (
             throwaway(self.paths, self.settings)
             if self.paths
-            else nullcontext(Workspace(self.home, settings=self.settings)) as workspace,
+            else nullcontext(self._workspace()) as workspace,
             workspace.caught_up(Progress()) as db,
         ):
-            _warn(trouble(db) if warns else None)
+            self._warn(trouble(db) if warns else None)
             yield db
 
     def answer(self, report: Callable[..., Report], *args: object) -> Report:
         """`report(db, *args)` on the caught-up ledger, or its last answer if that still holds."""
         if self.elsewhere:
             with self.elsewhere(self.settings.rules) as engine:
-                _warn(trouble(engine))
+                self._warn(trouble(engine))
                 return report(engine, *args)
         if self.paths:
             with self.ledger() as db:
                 return report(db, *args)
-        workspace = Workspace(self.home, settings=self.settings)
+        workspace = self._workspace()
         found = discover(workspace.sources)
         question = [args, self.settings, self.settings.read_options.version()]
         last = LastAnswer(self.home, report, question, found)
@@ -94,7 +94,7 @@ class Request:
             with workspace.loaded(found, Progress()) as db:
                 answer = report(db, *args), trouble(db)
                 last.remember(db, *answer)
-        _warn(answer[1])
+        self._warn(answer[1])
         return answer[0]
 
     def print_data(self, report: object, rows: Iterable[object]) -> bool:
@@ -110,11 +110,33 @@ class Request:
         if self.scope != Scope(tz=self.scope.tz):
             output.say("No spend matches these options.")
         elif self.paths or self.elsewhere:
-            output.say("These files hold no spend.")
+            output.say("No spend was read from these files.")
         else:
             output.say("No spend yet. Drop Claude Code results, transcripts or a usage CSV into")
             click.echo(f"\n  {self.home.inbox}\n")
             output.say("or name them: `tailspend ingest PATH`. `tailspend demo` shows sample logs.")
+            watched = [
+                source.path for source in Workspace(self.home, settings=self.settings).sources
+            ]
+            if others := [
+                path for path in watched if path not in (self.home.inbox, self.home.telemetry)
+            ]:
+                click.echo("\n  ".join(["\nIt also looked in", *map(str, others)]))
+
+    def next_command(self, *args: str) -> str:
+        """How to run another report on the same files."""
+        paths = [f"./{path}" if str(path).startswith("-") else str(path) for path in self.paths]
+        return output.command(*args, *(paths if len(paths) <= 3 else ["PATHS"]))
+
+    def _workspace(self) -> Workspace:
+        for folder in self.settings.folders:
+            if not (path := self.home.path / Path(folder).expanduser()).exists():
+                output.warn(f"{self.home.settings}: `folders` names {path}, which does not exist.")
+        return Workspace(self.home, settings=self.settings)
+
+    def _warn(self, missing: str | None) -> None:
+        if missing:
+            output.warn(f"{missing} {self.next_command('files')} says which and why.")
 
 
 def report_command(scoped: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -139,26 +161,16 @@ def more(shown: int, count: int) -> list[str]:
     return [f"Showing {shown:,} of {count:,}. --limit shows more."] if shown < count else []
 
 
-def _warn(missing: str | None) -> None:
-    if missing:
-        output.warn(f"{missing} `tailspend files` says which and why.")
-
-
 def _request(given: dict[str, Any]) -> Request:
     """Takes the shared options out of `given`."""
     if given["as_json"] and given["as_csv"]:
         raise click.UsageError("Choose either --json or --csv.")
     home = Home.from_environment()
     settings = read_settings(home.settings)
-    days: dict[str, datetime | None] = {name: given.pop(name, None) for name in ("since", "until")}
     tz = given.pop("tz", None) or settings.zone_name
+    filters = ("since", "until", "basis", "project", "model")
     try:
-        scope = Scope(
-            since=days["since"] and days["since"].date(),
-            until=days["until"] and days["until"].date(),
-            tz=tz,
-            **{name: given.pop(name, None) for name in ("basis", "project", "model")},
-        )
+        scope = Scope(tz=tz, **{name: given.pop(name, None) for name in filters})
     except TailspendError as error:
         raise click.UsageError(str(error)) from error
     shared = {name: given.pop(name) for name in ("paths", "limit", "as_json", "as_csv")}
