@@ -10,7 +10,8 @@ demo: .venv/installed
 test: .venv/installed-$(EXTRAS)
 	$(BIN)/pytest -n auto
 
-lint: .venv/installed-$(EXTRAS)
+# mypy checks the fleet reports too, so it needs their libraries.
+lint: .venv/installed-dev,spark
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -127,9 +127,9 @@ def test_help_cuts_no_summary_and_says_where_the_settings_go(app):
 def test_without_data_it_says_where_it_looked(app):
     assert str(Path.home() / ".claude/projects") in app.run("tail").stdout
     app.configure("folders = ['~/lgos']")
-    result = app.run("tail")
-    assert f"{Path.home() / 'lgos'}, which does not exist" in result.stderr
-    assert ".claude" not in result.stdout
+    stdout = app.run("tail").stdout
+    assert str(Path.home() / "lgos") in stdout
+    assert ".claude" not in stdout
 
 
 def suggested(text):

@@ -49,7 +49,7 @@ def test_every_environment_variable_is_documented():
 @pytest.mark.parametrize("settings", blocks(MANUAL, "toml"))
 def test_the_manuals_settings_are_valid(app, settings):
     app.configure(settings)
-    assert app.json("files")["count"] == 0
+    assert app.totals()["calls"] == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,7 +10,7 @@ from tailspend.analytics.groups import Measure, noun
 from tailspend.analytics.scope import Dimension
 from tailspend.analytics.tail import TailReport, tail
 from tailspend.terminal import output
-from tailspend.terminal.option_types import Count, one_of
+from tailspend.terminal.option_types import count_from, one_of
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, report_command
 
@@ -18,7 +18,7 @@ _option = partial(click.option, show_default=True)
 
 
 @click.command("tail")
-@_option("--top", type=Count(1), default=3, metavar="K", help="How many of the largest.")
+@_option("--top", type=count_from(1), default=3, metavar="K", help="How many of the largest.")
 @_option("--by", type=one_of(*get_args(Dimension)), default="session", help="What to rank.")
 @_option("--measure", type=one_of(*get_args(Measure)), default="cost", help="What to rank it by.")
 @report_command()

@@ -1,34 +1,28 @@
 """Kinds of option value whose help and errors read plainly."""
 
+from collections.abc import Callable
 from datetime import date
-from typing import Any
 
 import click
 
 MAX_COUNT = 10**9
 
 
-class Day(click.ParamType):
-    name = "day"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
-        try:
-            return date.fromisoformat(str(value))
-        except ValueError:
-            self.fail(f"{value!r} is not a day such as 2026-10-05.", param, ctx)
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a day such as 2026-10-05.") from None
 
 
-class Count(click.ParamType):
-    name = "count"
+def count_from(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        number: int = click.INT.convert(text, None, None)
+        if not least <= number <= MAX_COUNT:
+            raise click.BadParameter(f"give a number from {least} to {MAX_COUNT:,}.")
+        return number
 
-    def __init__(self, least: int) -> None:
-        self._least = least
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        count: int = click.INT.convert(value, param, ctx)
-        if not self._least <= count <= MAX_COUNT:
-            self.fail(f"give a number from {self._least} to {MAX_COUNT:,}.", param, ctx)
-        return count
+    return count
 
 
 def one_of(*choices: str) -> "click.Choice[str]":

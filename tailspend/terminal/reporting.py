@@ -21,7 +21,7 @@ from tailspend.ledger.store import Db
 from tailspend.settings import Settings, read_settings
 from tailspend.terminal import output
 from tailspend.terminal.last_answer import LastAnswer, Report
-from tailspend.terminal.option_types import Count, Day, one_of
+from tailspend.terminal.option_types import count_from, day, one_of
 from tailspend.terminal.progress import Progress
 from tailspend.workspace import Workspace, throwaway
 
@@ -29,8 +29,8 @@ TABLE_ROWS = 20
 
 _PATHS = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 _SCOPE = [
-    click.option("--since", type=Day(), metavar="DAY", help="The first day, as 2026-10-05."),
-    click.option("--until", type=Day(), metavar="DAY", help="The last day, which is included."),
+    click.option("--since", type=day, metavar="DAY", help="The first day, as 2026-10-05."),
+    click.option("--until", type=day, metavar="DAY", help="The last day, which is included."),
     click.option("--tz", metavar="ZONE", help="The time zone that cuts the days."),
     click.option("--basis", type=one_of("logged", "billed"), help="Logs, or the bill."),
     click.option(
@@ -39,7 +39,7 @@ _SCOPE = [
     click.option("--model", help="Only models whose name contains this."),
 ]
 _OUTPUT = [
-    click.option("--limit", type=Count(0), metavar="N", help="List at most this many rows."),
+    click.option("--limit", type=count_from(0), metavar="N", help="List at most this many rows."),
     click.option("--json", "as_json", is_flag=True, help="Print the report as JSON."),
     click.option("--csv", "as_csv", is_flag=True, help="Print its rows as CSV."),
 ]
@@ -115,12 +115,8 @@ class Request:
             output.say("No spend yet. Drop Claude Code results, transcripts or a usage CSV into")
             click.echo(f"\n  {self.home.inbox}\n")
             output.say("or name them: `tailspend ingest PATH`. `tailspend demo` shows sample logs.")
-            watched = [
-                source.path for source in Workspace(self.home, settings=self.settings).sources
-            ]
-            if others := [
-                path for path in watched if path not in (self.home.inbox, self.home.telemetry)
-            ]:
+            own = (self.home.inbox, self.home.telemetry)
+            if others := [one.path for one in self._workspace().sources if one.path not in own]:
                 click.echo("\n  ".join(["\nIt also looked in", *map(str, others)]))
 
     def next_command(self, *args: str) -> str:
@@ -129,9 +125,6 @@ class Request:
         return output.command(*args, *(paths if len(paths) <= 3 else ["PATHS"]))
 
     def _workspace(self) -> Workspace:
-        for folder in self.settings.folders:
-            if not (path := self.home.path / Path(folder).expanduser()).exists():
-                output.warn(f"{self.home.settings}: `folders` names {path}, which does not exist.")
         return Workspace(self.home, settings=self.settings)
 
     def _warn(self, missing: str | None) -> None:
