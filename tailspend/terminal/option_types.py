@@ -1,6 +1,7 @@
 """Kinds of option value whose help and errors read plainly."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 
 import click
@@ -17,10 +18,10 @@ def day(text: str) -> date:
 
 def count_from(least: int) -> Callable[[str], int]:
     def count(text: str) -> int:
-        number: int = click.INT.convert(text, None, None)
-        if not least <= number <= MAX_COUNT:
-            raise click.BadParameter(f"give a number from {least} to {MAX_COUNT:,}.")
-        return number
+        with suppress(ValueError):
+            if least <= (number := int(text)) <= MAX_COUNT:
+                return number
+        raise click.BadParameter(f"give a whole number from {least} to {MAX_COUNT:,}.")
 
     return count
 
