@@ -42,7 +42,7 @@ def test_a_session_stops_at_its_budget_and_is_refused_when_resumed(app, new, rul
     session = new()
     assert [session.run(2), session.run(), session.run()] == [2, 1, 0]
     said = f"Stopped session s1. Session s1: {text} in tailspend.toml or start a new session."
-    assert session.stop == f"tailspend: {said}"
+    assert session.stop == f"tailspend: {said}".replace("tailspend.toml", str(app.home.settings))
     assert [stop.text for stop in stops(app.home)] == [said]
     assert new("s2").run() == 3
 

@@ -15,6 +15,7 @@ from tailspend.limits import hook, state
 from tailspend.limits.budget import budget
 from tailspend.limits.standings import standings
 from tailspend.limits.state import publish
+from tailspend.limits.stops import stops
 from tailspend.limits.store import open_store
 from tests.guarding import DAY, Session, limit
 from tests.logs import PLAIN_HEADER, START, at, plain_row, result, usage
@@ -174,7 +175,7 @@ def test_the_budget_verdict_is_the_hooks(app, tmp_path):
     session.run()
     verdict = ask(app, budget, session="s1")
     assert (verdict.allowed, verdict.left_usd) == (False, 0)
-    assert session.stop.endswith(verdict.reason)
+    assert stops(app.home)[0].text.endswith(verdict.reason)
     assert ask(app, budget).left_usd == 0.12
     assert ask(app, budget, project="/srv/agent").left_usd == 0.08
 

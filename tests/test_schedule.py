@@ -11,7 +11,7 @@ import pytest
 from tailspend.analytics.alerts import recent_alerts
 from tailspend.analytics.scope import Scope
 from tailspend.ledger.store import Ledger
-from tailspend.limits.stops import record_stop
+from tailspend.limits.stops import Stopped, record_stop
 from tailspend.limits.store import open_store
 from tailspend.notify.schedule import Notifier, next_report
 from tailspend.notify.send_now import send_due
@@ -197,7 +197,7 @@ def test_a_running_service_tells_of_a_stop_once(app, office):
     for minute in (1, 2, 3):
         now = START + timedelta(minutes=minute)
         with open_store(app.home) as store:
-            record_stop(store, "a-limit", "Its budget is spent.", now, "s1", "nightly")
+            record_stop(store, "a-limit", "Its budget is spent.", now, Stopped("s1", "nightly"))
         notifier.tick(now)
         assert [mail["Subject"] for mail in office.mails] == ["tailspend: Stopped job nightly"]
 
@@ -207,7 +207,7 @@ def test_a_stop_is_told_within_a_minute_while_a_wrapper_holds_the_state_open(app
     with open_store(app.home) as store:
         for minute in (0, 1, 2):
             notifier.tick(now := START + timedelta(minutes=minute))
-        record_stop(store, "a-limit", "Its budget is spent.", now, "s1", "nightly")
+        record_stop(store, "a-limit", "Its budget is spent.", now, Stopped("s1", "nightly"))
         notifier.tick(now + timedelta(minutes=1))
     assert len(office.alerts) == 1
 

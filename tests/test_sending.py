@@ -115,7 +115,7 @@ def test_a_server_without_starttls_gets_no_mail(app):
     with PostOffice(app, "none") as office:
         office.security = "starttls"
         office.configure()
-        assert "STARTTLS" in send(app, exit_code=1)
+        assert "offers no STARTTLS" in send(app, exit_code=1)
     assert not office.offered
 
 

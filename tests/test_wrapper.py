@@ -122,7 +122,7 @@ def test_a_daemon_that_holds_the_output_open_does_not_hold_the_run(tmp_path):
 
 def test_a_missing_command_is_a_failed_run(app):
     said = app.run("run", "--job", "nightly", "--", "no-such-command", exit_code=127).stderr
-    assert said == "tailspend: no-such-command: No such file or directory.\n"
+    assert said.startswith("tailspend: no-such-command: No such file or directory. Check PATH")
     assert outcomes(app) == [("nightly", "error_no_result", True)]
 
 
@@ -137,7 +137,9 @@ def test_what_is_left_is_passed_on_until_the_budget_is_spent(app, client, run):
         client.plays(result(number, 0.06, CALL, session=f"s{number}"))
         run("--max-budget-usd", "5", "--", "prompt")
         assert client.arguments()[-4:] == ["--max-budget-usd", left, "--", "prompt"]
-    assert "Job nightly, in total: $0.12 of $0.10" in run(exit_code=3).stderr
+    said = run(exit_code=3).stderr
+    assert "Did not start job nightly. Job nightly, in total: $0.12 of $0.10" in said
+    assert f"raise max_usd in {app.home.settings}" in said
     assert client.arguments() is None
     assert len(stops(app.home)) == 1
     run(job="another")
@@ -175,6 +177,7 @@ def test_a_resumed_session_gets_what_its_transcript_leaves(app, client, run, mon
     ("rule", "lines", "reason"),
     [
         ("max_calls = 2", [step(1), step(2)], "2 of 2 calls"),
+        ("max_usd = 0.1", [step(n).splitlines(keepends=True)[0] for n in (1, 2)], "$0.12 of $0.10"),
         ("max_tokens = 20_000", [step(1), step(2)], "24k of 20k tokens"),
         ("max_repeats = 2", [step(1, "ls"), step(2, "ls")], "A loop"),
         ("max_usd = 9", [step(1, model="acme-1")], "acme-1 has no price"),
@@ -185,7 +188,7 @@ def test_a_resumed_session_gets_what_its_transcript_leaves(app, client, run, mon
             "1 of 0 subagents",
         ),
     ],
-    ids=["calls", "tokens", "loop", "unpriced", "storm", "subagents"],
+    ids=["calls", "no tool results", "tokens", "loop", "unpriced", "storm", "subagents"],
 )
 def test_a_run_that_reaches_a_limit_is_ended(app, client, run, rule, lines, reason):
     limit(app, JOB + rule)

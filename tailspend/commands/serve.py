@@ -17,8 +17,8 @@ from tailspend.terminal.listening import host_option, port_option
 def command(folders: tuple[Path, ...], host: str, port: int) -> None:
     """Run the watcher, the API, the dashboard and the report's schedule.
 
-    It watches the inbox, FOLDERS and the folders in the settings. If none is named and only this
-    machine can reach it, it watches your own Claude Code and Codex logs.
+    It watches the inbox, FOLDERS and the folders in the settings. If none is named and the home
+    has never been served with a token, it watches your own Claude Code and Codex logs.
     """
     from tailspend.service.server import serve
 

@@ -34,6 +34,11 @@ def cannot_check(error: Exception) -> str:
     return f"The limits cannot be checked: {fault.rstrip('.')}. To go on, mend that."
 
 
+def shown_here(home: Home, text: str) -> str:
+    """A stop for the user of this machine. As it is recorded and mailed, it names no folder."""
+    return text.replace(f" in {home.settings.name}", f" in {home.settings}")
+
+
 def local_user() -> str | None:
     with suppress(KeyError, OSError):  # a container's user may have no name
         return os.environ.get("TAILSPEND_USER") or getuser()

@@ -18,7 +18,7 @@ from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.records import MAIN_THREAD, to_ms
 from tailspend.limits import guarded
 from tailspend.limits.catch_up import catch_up_in_background
-from tailspend.limits.stops import record_fault, record_stop, stop_since
+from tailspend.limits.stops import Stopped, record_fault, record_stop, stop_since
 from tailspend.limits.store import writing
 from tailspend.limits.tally import Tally, open_tally
 from tailspend.limits.transcripts import count_transcripts
@@ -77,12 +77,12 @@ def answer(home: Home, given: bytes, now: datetime) -> Answer:
             raise TailspendError("the input of `tailspend gate` is not a Claude Code hook event")
         with open_tally(home, settings, keeps_zone=True) as tally:
             catch_up_in_background(home, tally, now)
-            return _answer(tally, event, job, now)
+            return _answer(home, tally, event, job, now)
     except Exception as error:
         if event and not event.leads_to_call:
             return {}
-        session_id = event.session_id if event else None
-        return _stop(event, record_fault(home, guarded.cannot_check(error), now, session_id, job))
+        who = Stopped(event.session_id if event else None, job)
+        return _stop(event, record_fault(home, guarded.cannot_check(error), now, who))
 
 
 def _event(given: bytes) -> Event | None:
@@ -93,7 +93,7 @@ def _event(given: bytes) -> Event | None:
         return None
 
 
-def _answer(tally: Tally, event: Event, job: str | None, now: datetime) -> Answer:
+def _answer(home: Home, tally: Tally, event: Event, job: str | None, now: datetime) -> Answer:
     count_transcripts(tally, event.session_id, event.transcript)
     with writing(tally.store):  # so that subagents which start at once take their places in turn
         asker = _join(tally, event, job, now)
@@ -101,7 +101,7 @@ def _answer(tally: Tally, event: Event, job: str | None, now: datetime) -> Answe
             return {}
         verdict = judge(tally, asker, now)
         if text := _why_stop(tally, event, asker, verdict, now):
-            return _stop(event, text)
+            return _stop(event, guarded.shown_here(home, text))
         if event.starts_subagent:
             _count(tally, event, "run_spawns", 1)
     if event.starts_run and verdict.warnings:
@@ -131,12 +131,13 @@ def _why_stop(
     tally: Tally, event: Event, asker: Asker, verdict: Verdict, now: datetime
 ) -> str | None:
     store, session_id = tally.store, event.session_id
+    who = Stopped(session_id, asker.job)
     if verdict.cause and verdict.reason:
-        return record_stop(store, verdict.cause, verdict.reason, now, session_id, asker.job)
+        return record_stop(store, verdict.cause, verdict.reason, now, who)
     # A transcript may be a moment late, but not two calls.
     if verdict.limits and _is_blind(event) and _count(tally, event, "run_blind_batches", 1) > 1:
         cause = f"blind:{tally.day(to_ms(now))}"
-        return record_stop(store, cause, NO_TRANSCRIPT, now, session_id, asker.job)
+        return record_stop(store, cause, NO_TRANSCRIPT, now, who)
     # A stop ends only the thread that hears it, so the rest of the run must hear it too.
     return None if event.starts_run else stop_since(store, session_id, asker.run_started_ms or 0)
 

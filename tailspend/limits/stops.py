@@ -18,6 +18,20 @@ class Stop:
     text: str
 
 
+@dataclass(frozen=True)
+class Stopped:
+    """Whose run it is."""
+
+    session: str | None
+    job: str | None
+    has_started: bool = True
+
+    def sentence(self, reason: str) -> str:
+        session = f"session {words.short_id(self.session)}" if self.session else "a run"
+        whom = f"job {self.job}" if self.job else session
+        return f"{'Stopped' if self.has_started else 'Did not start'} {whom}. {reason}"
+
+
 def stops(home: Home) -> list[Stop]:
     """Oldest first. However many wake-ups one cause turns away, it is one stop."""
     if not state_path(home).exists():
@@ -27,29 +41,30 @@ def stops(home: Home) -> list[Stop]:
         return [Stop(id, from_ms(at_ms), text) for id, at_ms, text in store.execute(sql)]
 
 
-def record_stop(
-    store: Store, cause: str, reason: str, now: datetime, session: str | None, job: str | None
-) -> str:
+def record_stop(store: Store, cause: str, reason: str, now: datetime, who: Stopped) -> str:
     """Returns the stop as a sentence."""
-    text = _sentence(reason, session, job)
+    text = who.sentence(reason)
     store.execute(
         "insert into stops values (:id, :session, :at, :at, :text)"
         " on conflict (id, session_id) do update set last_ms = :at",
-        {"id": f"{cause}:{job or ''}", "session": session or "", "at": to_ms(now), "text": text},
+        {
+            "id": f"{cause}:{who.job or ''}",
+            "session": who.session or "",
+            "at": to_ms(now),
+            "text": text,
+        },
     )
     # A storm stops a session once. Otherwise no call could ever end it.
     if cause.startswith("storm:"):
-        forget_errors(store, session)
+        forget_errors(store, who.session)
     return text
 
 
-def record_fault(
-    home: Home, reason: str, now: datetime, session: str | None, job: str | None
-) -> str:
+def record_fault(home: Home, reason: str, now: datetime, who: Stopped) -> str:
     """A stop that no limit made. It counts once a day, and holds even if it cannot be recorded."""
     with suppress(TailspendError, OSError, UnicodeError), open_store(home) as store:
-        record_stop(store, f"fault:{now.date()}:{stable_id(reason):x}", reason, now, session, job)
-    return _sentence(reason, session, job)
+        record_stop(store, f"fault:{now.date()}:{stable_id(reason):x}", reason, now, who)
+    return who.sentence(reason)
 
 
 def forget_errors(store: Store, session: str | None) -> None:
@@ -61,8 +76,3 @@ def stop_since(store: Store, session: str, since_ms: int) -> str | None:
     sql = "select text from stops where session_id = ? and last_ms >= ? order by last_ms desc"
     row = store.execute(sql, (session, since_ms)).fetchone()
     return str(row[0]) if row else None
-
-
-def _sentence(reason: str, session: str | None, job: str | None) -> str:
-    whom = f"job {job}" if job else f"session {words.short_id(session)}" if session else "a run"
-    return f"Stopped {whom}. {reason}"

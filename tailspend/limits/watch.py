@@ -14,7 +14,7 @@ from tailspend.limits.catch_up import catch_up_in_background
 from tailspend.limits.client import Client, Message, as_line, dated, transcript_of
 from tailspend.limits.gauge import Standing
 from tailspend.limits.run_log import RunLog
-from tailspend.limits.stops import forget_errors, record_stop, stop_since
+from tailspend.limits.stops import Stopped, forget_errors, record_stop, stop_since
 from tailspend.limits.store import writing
 from tailspend.limits.tally import Tally
 from tailspend.limits.transcripts import count_transcripts, read_records, start_of
@@ -31,7 +31,8 @@ class Watch:
         self._session_id: str | None = None
         self._transcript: Path | None = None
         self._subagents: set[str] = set()
-        self._has_cut_task = False
+        self._unjudged_call: str | None = None  # the main thread's, if no check has followed it
+        self._has_started = self._has_cut_task = False
 
     def before_start(self, client: Client) -> Verdict:
         model_id = client.model_id
@@ -47,7 +48,9 @@ class Watch:
                 count_transcripts(self.tally, session_id, transcript)
             project = self.tally.labels(session_id)[0]
             asker = replace(asker, session=session_id, project=project or asker.project)
-        return self._judge(asker)
+        verdict = self._judge(asker)
+        self._has_started = True
+        return verdict
 
     def see(self, messages: list[Message]) -> None:
         """Count a line's messages, and judge the run if another call is about to follow.
@@ -90,6 +93,10 @@ class Watch:
         self.tally.prices.look_up(records)
         with writing(self.tally.store):
             self.tally.add(records)
+        if _thread(message) == MAIN_THREAD and isinstance(call := message.get("message"), dict):
+            if self._unjudged_call not in (None, call.get("id")):  # nothing announced this one
+                self._check(MAIN_THREAD)
+            self._unjudged_call = call.get("id")
 
     def _count(self) -> set[str]:
         if not self._session_id:
@@ -100,13 +107,14 @@ class Watch:
         return count_transcripts(self.tally, self._session_id, self._transcript)
 
     def _check_before_call(self, message: Message) -> None:
-        thread_id = message.get("agent_id") or message.get("parent_tool_use_id") or MAIN_THREAD
-        subtype = message.get("subtype")
+        thread_id, subtype = _thread(message), message.get("subtype")
         self._has_cut_task |= subtype == "task_notification" and message.get("status") == "stopped"
         if subtype == "task_started" and message.get("task_type") == "local_agent":
             self._subagents.add(str(message.get("task_id")))
         elif message["type"] != "user" and subtype not in ("init", "api_retry"):
             return
+        if thread_id == MAIN_THREAD:
+            self._unjudged_call = None
         self._check_subagents()
         model_id = message.get("model") if subtype == "init" else None
         self._check(thread_id, model_id, retries=message.get("attempt") or 0)
@@ -129,5 +137,9 @@ class Watch:
         return verdict
 
     def _record(self, cause: str, reason: str, session_id: str | None) -> None:
-        now = datetime.now(UTC)
-        self.stop = record_stop(self.tally.store, cause, reason, now, session_id, self.job)
+        who = Stopped(session_id, self.job, self._has_started)
+        self.stop = record_stop(self.tally.store, cause, reason, datetime.now(UTC), who)
+
+
+def _thread(message: Message) -> str:
+    return message.get("agent_id") or message.get("parent_tool_use_id") or MAIN_THREAD

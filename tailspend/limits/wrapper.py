@@ -17,7 +17,7 @@ from tailspend.limits.child import Child, passing_signals
 from tailspend.limits.client import Client, messages_in
 from tailspend.limits.gauge import Standing
 from tailspend.limits.run_log import RunLog, file_name
-from tailspend.limits.stops import record_fault
+from tailspend.limits.stops import Stopped, record_fault
 from tailspend.limits.store import made_folder
 from tailspend.limits.tally import open_tally
 from tailspend.limits.watch import Watch
@@ -54,9 +54,9 @@ class Wrapper:
                 held.enter_context(FileLock(lock, blocking=False))
                 self._admit(held)
             except Timeout:
-                return self._fault(STILL_RUNNING)
+                return self._refuse(STILL_RUNNING)
             except (TailspendError, OSError) as error:
-                return self._fault(guarded.cannot_check(error))
+                return self._refuse(guarded.cannot_check(error))
             if self.watch and self.watch.stop:
                 return self._stopped(self.watch.stop)
             status = self._start()
@@ -86,8 +86,9 @@ class Wrapper:
         try:
             child = Child(self.client.arguments(self.left_usd), variables)
         except OSError as error:
-            self.warn(f"{self.client.command[0]}: {error.strerror}.")
             status = NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN
+            remedy = " Check PATH, or give its whole path." if status == NOT_FOUND else ""
+            self.warn(f"{self.client.command[0]}: {error.strerror}.{remedy}")
             self.log.close(status)
             return status
         with passing_signals(child):
@@ -132,12 +133,13 @@ class Wrapper:
             self.output.write(data)
             self.output.flush()
 
-    def _record_fault(self, reason: str) -> str:
-        return record_fault(self.home, reason, datetime.now(UTC), None, self.job)
+    def _record_fault(self, reason: str, has_started: bool = True) -> str:
+        who = Stopped(None, self.job, has_started)
+        return record_fault(self.home, reason, datetime.now(UTC), who)
 
-    def _fault(self, reason: str) -> int:
-        return self._stopped(self._record_fault(reason))
+    def _refuse(self, reason: str) -> int:
+        return self._stopped(self._record_fault(reason, has_started=False))
 
     def _stopped(self, text: str) -> int:
-        self.warn(text)
+        self.warn(guarded.shown_here(self.home, text))
         return STOPPED

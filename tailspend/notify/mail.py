@@ -139,6 +139,12 @@ class Mail:
                 "If a private authority signed it, name that in `ca_file`.",
                 True,
             )
+        if isinstance(error, smtplib.SMTPNotSupportedError) and "STARTTLS" in str(error):
+            return Failure(
+                f"{server} offers no STARTTLS. Check `port`, or, for a relay that you trust "
+                'without encryption, set security = "none".',
+                True,
+            )
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         return Failure(
             f"Cannot send mail through {server}: {reason}. Check `host`, `port` and `security`.",

@@ -63,7 +63,8 @@ def _mark_shared(home: Home) -> None:
     if not home.shared.exists():
         home.shared.touch()
         warn(
-            f"No command will now read your own logs into this home. To undo, remove {home.shared}"
+            "With a token, others can read this home, so no command will now load your own logs "
+            f"into it unasked. To undo this, remove {home.shared}"
         )
 
 
