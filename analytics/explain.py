@@ -27,7 +27,7 @@ from tailspend.ledger.store import Db
 NO_CHANGE = Policy()
 COARSE = (
     "This session's log does not follow its history call by call, so it cannot be replayed. Its "
-    "transcript would allow that: Claude Code keeps it as ~/.claude/projects/PROJECT/SESSION.jsonl."
+    "transcript would allow that. Look in ~/.claude/projects, or for Codex in ~/.codex/sessions."
 )
 
 
@@ -144,7 +144,7 @@ def session_target(session_id: str, place: str) -> Target:
 
 
 def find_session(db: Db, prefix: str) -> str:
-    """A whole id wins over the longer ones that it begins."""
+    """A whole id wins over the longer ones that it begins, and any id over a place's name."""
     query = """
         select distinct session_id from totals
         where basis = 'logged' and starts_with(lower(session_id), lower($prefix))
@@ -156,6 +156,8 @@ def find_session(db: Db, prefix: str) -> str:
     if ids:
         listed = ", ".join(ids[:5]) + (" and more" if ids[5:] else "")
         raise UnknownSession(f'Several sessions start with "{prefix}": {listed}. Give more of it.')
+    if dearest := db.value(sql("dearest_session"), place=prefix.strip()):
+        return str(dearest)
     raise UnknownSession(
         f'No logged session starts with "{prefix}". `tailspend sessions` lists them.'
     )

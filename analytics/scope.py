@@ -1,9 +1,10 @@
 """Which spend a report covers."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.rates import FOREVER
@@ -67,12 +68,12 @@ class Scope:
 
 
 def zone_named(name: str) -> ZoneInfo:
-    try:
+    """In any letter case. The zone's `key` has the proper one."""
+    with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise TailspendError(
-            f'"{name}" is not a time zone. Give a name such as UTC or Asia/Tokyo.'
-        ) from None
+    if key := next((key for key in available_timezones() if key.lower() == name.lower()), None):
+        return ZoneInfo(key)
+    raise TailspendError(f'"{name}" is not a time zone. Give a name such as UTC or Asia/Tokyo.')
 
 
 def day_start_ms(day: date, zone: tzinfo, days_later: int = 0) -> int:

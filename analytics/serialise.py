@@ -30,7 +30,7 @@ def _cells(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]
     for name, value in row.items():
         if isinstance(value, dict):
             yield from _cells(value, f"{prefix}{name}_")
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list | tuple | bool):
             yield prefix + name, to_json(value).decode()
         elif isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
             yield prefix + name, f"'{value}"

@@ -40,7 +40,7 @@ def spent(usage: Usage) -> str:
     """The verb and object of a sentence about some usage."""
     if usage.total_tokens and not usage.cost_usd:
         return f"used {words.tokens(usage.total_tokens)} tokens"
-    return f"cost {words.usd(usage.cost_usd)}"
+    return f"cost {'at least ' if usage.unpriced_tokens else ''}{words.usd(usage.cost_usd)}"
 
 
 def rereads(usage: Usage) -> str:

@@ -98,5 +98,6 @@ def _headline(head: Overview, by: SpendBy, rows: list[SpendRow]) -> str:
     finding = f"{head.basis.capitalize()} usage {spent(head.totals)} {days}."
     dearest = max(rows, key=lambda row: row.cost_usd or 0, default=None)
     if dearest and dearest.key and dearest.share:
-        finding += f" The dearest {by}, {dearest.key}, made {words.percent(dearest.share)} of it."
+        name = dearest.key[:7] if by == "month" else words.short_id(dearest.key)
+        finding += f" The dearest {by}, {name}, made {words.percent(dearest.share)} of it."
     return finding

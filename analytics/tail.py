@@ -111,7 +111,8 @@ def _headline(ranking: Ranking, head: Overview, top: int, count: int, part: floa
     if part is None:
         return f"There is nothing to rank among {words.count(count, kind)}."
     if count <= top:
-        finding = f"With only {words.count(count, kind)}, the top {top} make all of {whole}."
+        verb = "it makes" if count == 1 else "they make"
+        finding = f"With only {words.count(count, kind)}, {verb} all of {whole}."
     else:
         verb = "makes" if top == 1 else "make"
         finding = f"{top} of {count:,} {kind}s {verb} {words.percent(part)} of {whole}."

@@ -9,10 +9,11 @@ from typing import IO, NamedTuple
 
 from tailspend.ledger.files import path_name
 
-# Hidden files, Office's locks, unfinished downloads, and tool output that Claude Code sets aside.
+# Hidden files, editors' locks and backups, unfinished downloads, and Claude Code's tool output.
 # The ledger is among them because merely closing it again would drop this process's lock on it.
 SKIPPED = re.compile(
-    r"\.|~\$|tool-results$|tailspend\.toml$|.*\.(?:crdownload|part|tmp|duckdb|duckdb\.wal)$"
+    r"\.|~\$|#.*#$|tool-results$|tailspend\.toml$"
+    r"|.*(?:~|\.(?:crdownload|part|tmp|duckdb|duckdb\.wal))$"
 )
 
 

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     from tailspend.ingest.table_cells import JsonRows
 
 READERS = {reader.name: reader for reader in JSON_READERS if reader.resumes}
-UNKNOWN = "it is in no format that tailspend reads. docs/formats.md lists them."
+UNKNOWN = (
+    "it is in no format that tailspend reads. A table of your own needs timestamp, session_id, "
+    "model, input_tokens and output_tokens, or your names for them under [columns] in the settings."
+)
 TOO_LARGE = f"the table is larger than the limit of {MAX_TABLE_BYTES // MIB:,} MiB. Split it."
 
 

@@ -1,5 +1,6 @@
 """Loading whatever has changed among some files."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -63,7 +64,7 @@ def _changed(db: Db, found: dict[str, Found], options: ReadOptions) -> list[Foun
     for path, size, stamp, is_refused in current:
         if (file := found.get(path)) and (file.size, file.stamp) == (size, stamp):
             changed.pop(path, None)
-        elif is_refused and not file and not Path(path).is_file():
+        elif is_refused and not file and not os.path.isfile(path):  # noqa: PTH113 - never raises
             # A refused file that has since been removed needs no more attention.
             db.run("delete from files where path = $path and position = 0", path=path)
             db.run("update files set refusal = null where path = $path", path=path)

@@ -122,6 +122,8 @@ def _placed(
     """
     theirs = _by_path(db, _rows(db, "files"))
     folder = f"{header.machine or 'export'}#{header.ledger_id}"
+    if header.machine and db.rows("from forgotten where named = $name limit 1", name=folder):
+        raise Refusal(f"its machine was forgotten. `tailspend ingest {folder}` lets it in again.")
     names = f"select unnest([path, {literal(folder)} || '/' || ltrim(path, '/')]) from incoming"
     ours = _by_path(db, f"from files where position > 0 and path in ({names})")
     latest = "select path, max(exported_ms) from restored where ledger_id = $id group by path"
@@ -139,7 +141,7 @@ def _placed(
             places |= {path} & earlier.keys()
             continue
         place = path if is_backup and is_free else f"{folder}/{path.lstrip('/')}"
-        if forgotten & {place, path if is_backup else folder} or place in places:
+        if place in forgotten or (is_backup and path in forgotten) or place in places:
             continue
         places.add(place)
         if earlier.get(place, -1) < header.exported_ms:

@@ -80,10 +80,8 @@ class Table:
 
     def time(self, *names: str, zone: str = "UTC") -> pl.Series:
         """Epoch milliseconds. A time without an offset is in `zone`."""
-        order = self.options.date_order
-        return self._read(
-            names, lambda cells: times.times(cells, zone, order), "a date that we know", True
-        )
+        order, kind = self.options.date_order, "a date that we know, such as 2026-10-05 09:00"
+        return self._read(names, lambda cells: times.times(cells, zone, order), kind, True)
 
     def uncached(self, prompt: pl.Series, cached: pl.Series) -> pl.Series:
         """The raw input, from a prompt count that includes the cache's reads and writes."""

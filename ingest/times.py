@@ -49,6 +49,7 @@ def _spelt(cells: pl.Series, zone: str, order: str | None) -> pl.Series:
         r"^(20\d\d)(\d\d)(\d\d)[T ]?(\d\d)(\d\d)(\d\d)(\D|$)", "$1-$2-$3 $4:$5:$6$7"
     )
     text = text.str.replace(r"^(20\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
+    text = text.str.replace(r"(?i)(\s\d\d?)\s*([ap]\.?m\b)", "$1:00$2")
     number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     text = text.set(number.is_not_null(), None)
     dates = text.str.replace(CLOCK, " ")

@@ -5,10 +5,11 @@ import io
 import json
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from tailspend.ingest.options import (
     MAX_SHEET_CELLS,
@@ -17,6 +18,9 @@ from tailspend.ingest.options import (
     MIB,
     Refusal,
 )
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelSheet
 
 GZIP, ZSTD, ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04"
 CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,7})""")  # as a workbook's XML places one
@@ -142,13 +146,25 @@ def _sheets(file: IO[bytes]) -> Iterator[Member]:
     with _refusing_damage():
         book = fastexcel.read_excel(file.read())
         sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            name: _as_csv(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
             for name in book.sheet_names
         }
-    for name, cells in sheets.items():
-        if cells.height:
-            text = cells.write_csv(include_header=False).encode()
+    for name, text in sheets.items():
+        if text:
             yield Member(name, partial(_buffered, text), is_sheet=True)
+
+
+def _as_csv(sheet: "ExcelSheet") -> bytes:
+    """A formula's error is written out, since a blank would count as nothing."""
+    import polars as pl
+
+    batch, errors = sheet.to_arrow_with_errors()
+    columns, failed = pl.DataFrame(batch).get_columns(), defaultdict(list)
+    for row, column in (error.offset_position for error in errors.errors) if errors else ():
+        failed[column].append(row)
+    for column, rows in failed.items():
+        columns[column].scatter(rows, "#N/A")
+    return pl.DataFrame(columns).write_csv(include_header=False).encode()
 
 
 def _buffered(data: bytes) -> "io.BufferedReader[Any]":

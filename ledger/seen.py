@@ -52,10 +52,10 @@ def drop_files(db: Db, where: str, **params: object) -> None:
 
 def forget(db: Db, path: str) -> int:
     """Undo the load of a file, or of every file below a folder. Returns how many files."""
+    path = path_name(path.rstrip(os.sep) or path)
     with db.transaction():
-        named = f"select distinct path from files where {_under('$path')}"
-        db.stage("named", named, path=path_name(path))
-        count = db.add("forgotten", "select path, $path as named from named", path=path_name(path))
+        db.stage("named", f"select distinct path from files where {_under('$path')}", path=path)
+        count = db.add("forgotten", "select path, $path as named from named", path=path)
         # An export takes with it the files that no other export brought, unless read here since.
         is_named = "coalesce(carrier in (from named), false)"
         db.stage("orphans", f"select path from restored group by path having bool_and({is_named})")

@@ -1,10 +1,12 @@
 """Sending what is new in this ledger to a team's service."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
+import msgspec
 
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.export import next_header, write
@@ -13,6 +15,11 @@ from tailspend.ledger.store import Db, Ledger, ledger_sql
 
 BATCH_RECORDS = 250_000  # a failure costs no more than this
 TIMEOUT_SECONDS = 600
+
+
+class _Answer(msgspec.Struct):
+    files: list[object] | None = None  # a receipt has them
+    detail: str = "Is that a tailspend service?"
 
 
 def push(
@@ -48,12 +55,17 @@ def _send(client: httpx.Client, batch: Path) -> None:
         with batch.open("rb") as content:
             reply = client.post("api/files", params={"name": batch.name}, content=content)
     except httpx.HTTPError as error:
-        raise TailspendError(f"Cannot reach {where}: {error}. Push again to go on.") from error
-    if reply.status_code in (401, 403):
-        raise TailspendError(f"{where} refused the token. Set TAILSPEND_TOKEN to its send token.")
-    is_ours = reply.headers.get("content-type", "").startswith("application/json")
-    if not (reply.is_success and is_ours):
-        said = reply.text[:300] if is_ours else "Is that a tailspend service?"
+        advice = "Check the address, and push again."
+        raise TailspendError(f"Cannot reach {where}: {error}. {advice}") from error
+    if reply.status_code == 401:
+        fault = "refused the token" if "authorization" in client.headers else "needs a token"
+        raise TailspendError(f"{where} {fault}. Set TAILSPEND_TOKEN to its send token.")
+    answer = _Answer()
+    with suppress(msgspec.DecodeError):
+        answer = msgspec.json.decode(reply.content, type=_Answer)
+    if not reply.is_success or answer.files is None:
+        is_astray = where.path != "/" and reply.status_code in (403, 404, 405)
+        said = "Leave the path out of its address." if is_astray else answer.detail[:400]
         raise TailspendError(f"{where} did not take the usage (HTTP {reply.status_code}). {said}")
 
 

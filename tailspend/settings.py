@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from tailspend.analytics.rules import Rules, Thresholds
 from tailspend.analytics.scope import zone_named
@@ -53,7 +54,7 @@ def read_settings(path: Path) -> Settings:
     try:
         settings = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
         if settings.timezone:
-            zone_named(settings.timezone)
+            settings = replace(settings, timezone=zone_named(settings.timezone).key)
     except (msgspec.DecodeError, UnicodeError, TailspendError) as error:
         reason = str(error).replace("Object contains unknown field", "There is no setting")
         raise TailspendError(f"{path}: {reason.replace('`$.', '`')}") from error

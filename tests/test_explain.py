@@ -195,3 +195,8 @@ def test_every_threshold_is_documented_with_its_default():
     page = (Path(__file__).parents[1] / "docs" / "causes.md").read_text(encoding="utf-8")
     documented = dict(re.findall(r"^\| `(\w+)` \| ([\d.]+) \|", page, re.MULTILINE))
     assert documented == {name: str(value) for name, value in asdict(Thresholds()).items()}
+
+
+def test_a_projects_name_finds_its_dearest_session(app):
+    app.drop("a.jsonl", *(assistant(n, usage(n), session=f"s{n}") for n in (1, 3, 2)))
+    assert app.json("explain", "agent")["session_id"] == "s3"

@@ -171,3 +171,10 @@ def test_estimated_times_give_no_findings_about_schedules(app):
 
 def test_without_jobs_it_says_what_one_is(app):
     assert "tailspend run --job NAME" in " ".join(app.run("jobs").stdout.split())
+
+
+def test_a_run_that_used_nothing_is_free_and_not_unpriced(app):
+    nothing = {"usage": None, "modelUsage": {}, "model_usage_since_last_result": {}}
+    app.drop("runs.jsonl", run("triage", 0, 0, cost=0, **nothing))
+    report = app.json("jobs")
+    assert (report["jobs"][0]["cost_usd"], report["notes"]) == (0, [])

@@ -99,3 +99,19 @@ def test_a_zone_with_a_quarter_hour_offset_cuts_exactly(app):
     app.drop("a.jsonl", *(assistant(when, usage(1), timestamp=when) for when in times))
     app.configure('timezone = "Asia/Kathmandu"')
     assert days(app) == {"2026-10-05": 1, "2026-10-06": 1}
+
+
+def test_a_zone_may_be_named_in_any_letter_case(app):
+    app.configure('timezone = "asia/tokyo"')
+    app.drop("a.csv", PLAIN_HEADER, plain_row(0).replace("Z", ""))
+    assert app.sessions()["s1"]["started_at"] == "2026-10-05T03:00:00Z"
+    assert app.json("spend", "--tz", "europe/berlin")["timezone"] == "Europe/Berlin"
+
+
+def test_a_cost_that_leaves_out_unpriced_tokens_is_a_lower_bound(app):
+    rows = [plain_row(0, counts=(10**6, 0, 0, 0)), plain_row(40 * 86_400, model="mystery")]
+    app.drop("a.csv", PLAIN_HEADER, *rows)
+    assert app.json("spend", "--by", "month")["headline"] == (
+        "Logged usage cost at least $3.00 from 2026-10-05 to 2026-11-14. "
+        "The dearest month, 2026-10, made 100% of it."
+    )

@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from tailspend.ledger.seen import readmit
 from tests.logs import PLAIN_HEADER, assistant, plain_row, usage
 from tests.serving import SEND_TOKEN, TOKEN, Server
 from tests.test_export import exported, own_rows
@@ -79,9 +80,22 @@ def test_a_machine_can_be_forgotten_as_a_folder(app, team):
     app.drop("a.csv", PLAIN_HEADER, plain_row(0, "retired"))
     push(app, team, "retired")
     paths = [file["path"] for file in team.json("/api/files")["files"]]
-    team.app.run("forget", next(path for path in paths if "retired#" in path).split("/")[0])
-    push(app, team, "retired", "--all")
+    folder = next(path for path in paths if "retired#" in path).split("/")[0]
+    team.app.run("forget", f"{folder}/")
+    app.drop("b.csv", PLAIN_HEADER, plain_row(9, "retired"))
+    assert "was forgotten" in push(app, team, "retired", exit_code=1).stderr
     assert "retired" not in tokens_by_machine(team)
+    with team.app.workspace().open() as db:
+        readmit(db, [folder])
+    push(app, team, "retired", "--all")
+    assert tokens_by_machine(team)["retired"] == 30
+
+
+def test_a_missing_token_and_a_wrong_path_are_told_apart(app, team, monkeypatch):
+    app.drop("a.csv", PLAIN_HEADER, plain_row(0))
+    assert "Leave the path out" in app.run("push", f"{team.url}/api", exit_code=1).stderr
+    monkeypatch.delenv("TAILSPEND_TOKEN")
+    assert "needs a token" in app.run("push", team.url, exit_code=1).stderr
 
 
 def test_an_uploaded_export_cannot_silence_the_service(app, team, tmp_path):

@@ -254,6 +254,17 @@ def test_a_workbook_with_a_stray_cell_far_away_is_refused(read):
     )
 
 
+def test_a_formula_that_failed_is_no_blank(read):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        page = book.add_worksheet()
+        for line, text in enumerate([PLAIN_HEADER, plain_row(0), plain_row(9)]):
+            page.write_row(line, 1, text.strip().split(","))
+        page.write_formula(2, 6, "=A99", None, "#REF!")
+    records, complaints = read(out.getvalue())
+    assert len(records) == 1
+    assert complaints == ['3: "cache_read_tokens" is not a whole number of 0 or more']
+
+
 @pytest.mark.parametrize("form", ["gzip", "zstd", "zip", "xlsx"])
 def test_a_packed_file_cut_short_is_refused_whole(read, form):
     records, (refusal,) = read(FORMS[form](samples()["plain"])[:-12])
@@ -266,6 +277,7 @@ def test_a_packed_file_cut_short_is_refused_whole(read, form):
     [
         *("2026-10-14T23:30:00+09:00", "2026-10-14 14:30:00+00", "2026-10-14 23:30", "1791988200"),
         *("1791988200000", "20261014T143000Z", "Wed, 14 Oct 2026 14:30:00 GMT", "14-Oct-26 23:30"),
+        "15 Oct 2026 12am +09:30",
         *("October 14th, 2026 at 11:30 PM", "2026年10月14日 23:30", "46309.979166666664"),
     ],
 )

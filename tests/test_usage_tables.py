@@ -82,9 +82,15 @@ def test_json_lines_may_nest_their_usage(app):
     assert counts(app) == (1400, 0, 600, 160)
 
 
+def test_an_editors_backup_does_not_count_beside_the_edited_table(app):
+    for name, count in (("a.csv~", 100), ("#a.csv#", 90), ("a.csv", 70)):
+        app.drop(name, PLAIN_HEADER, plain_row(0, counts=(count, 0, 0, 0)))
+    assert app.totals()["input_tokens"] == 70
+
+
 def test_a_column_that_we_do_not_know_is_asked_for_and_then_read(app):
     one_call(app, "input_tokens,warm_cache,output_tokens", "10,6000,80")
-    assert "[columns]" in app.run("files").stdout
+    assert 'cache_read_tokens = "warm_cache"' in app.run("files").stderr
     app.configure('[columns]\ncache_read_tokens = "Warm Cache"')
     assert counts(app) == (10, 0, 6000, 80)
 

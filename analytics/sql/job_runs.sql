@@ -5,7 +5,11 @@ select
     max(at_ms) - coalesce(max(duration_ms), 0) as started_ms,
     max(at_ms) as ended_ms,
     max(time_source) as time_source,
-    cast(sum(cost_usd) as double) as cost_usd,
+    cast(case
+        when sum(input_tokens + cache_write_tokens + cache_read_tokens + output_tokens) > 0
+            then sum(cost_usd)
+        else coalesce(sum(cost_usd), 0)  -- a run that used nothing is free, not unpriced
+    end as double) as cost_usd,
     coalesce(bool_or(is_error), false) as is_error,
     coalesce(
         not bool_or(is_error) and max(turns) <= {idle_turns}

@@ -11,6 +11,7 @@ CACHED_WITHIN = (
     "cached_tokens cached_input_tokens input_cached_tokens prompt_tokens_details_cached_tokens "
     "input_tokens_details_cached_tokens cached_prompt_tokens"
 )
+CACHE_COLUMNS: tuple[PlainColumn, ...] = ("cache_read_tokens", "cache_write_tokens")
 SPELLINGS: dict[PlainColumn, str] = {
     "timestamp": "time datetime date_time created_at created ts date timestamp_utc",
     "session_id": "session sessionid conversation_id conversation",
@@ -88,16 +89,21 @@ def _check_columns(table: Table, names: dict[PlainColumn, list[str]]) -> None:
     needed: list[PlainColumn] = ["timestamp", "session_id", "model", "output_tokens"]
     if not table.find(*names["prompt_tokens"]):
         needed.append("input_tokens")
-    # A cache column under a name that we do not know would otherwise count as nothing.
-    known = {name for spellings in names.values() for name in spellings}
-    strange = [name for name in table.columns if "cach" in name and name not in known]
-    if any(table.text(name).str.contains(r"^[1-9][\d,. ]{2,}$").any() for name in strange):
-        needed += ["cache_read_tokens", "cache_write_tokens"]
     for column in needed:
         if not table.find(*names[column]):
             raise Refusal(
                 f'it has no "{column}" column. Add one, or give its name under [columns] in the '
                 f'settings, as {column} = "…".'
+            )
+    # A cache column under a name that we do not know would otherwise count as nothing.
+    known = {name for spellings in names.values() for name in spellings}
+    lacking = [column for column in CACHE_COLUMNS if not table.find(*names[column])]
+    for name in table.columns if lacking else ():
+        is_strange = "cach" in name and name not in known
+        if is_strange and table.text(name).str.contains(r"^[1-9][\d,. ]{2,}$").any():
+            raise Refusal(
+                f'its column "{name:.60}" may be {" or ".join(lacking)}. Rename it, or say so '
+                f'under [columns] in the settings, as {lacking[0]} = "{name:.60}".'
             )
 
 

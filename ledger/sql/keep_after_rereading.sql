@@ -18,4 +18,5 @@ from earlier_calls as earlier
 inner join seen_calls as seen
     on earlier.file_id = seen.file_id and earlier.position = seen.position
 where other.call_id = earlier.call_id and seen.call_id <> earlier.call_id and seen.source = 'plain'
+    and other.output_tokens = seen.output_tokens
     and other.file_id in (select file_id from files where reader_version <> $reader_version)
