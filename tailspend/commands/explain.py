@@ -53,7 +53,8 @@ def command(
 ) -> None:
     """Say why a session cost what it did, and what would have cost less.
 
-    ID is any unique start of the session's id. Replay options combine. --csv lists every call.
+    ID is any unique start of the session's id, or a job or project for its dearest session.
+    Replay options combine. --csv lists every call.
     Given PATHS, it covers just those files and leaves the ledger alone.
     """
     policy = Policy(cache_lifetime_s=LIFETIMES[cache], model=as_model, **changes)
