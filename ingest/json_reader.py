@@ -17,6 +17,9 @@ Moment = datetime | float | None  # a number is epoch seconds or milliseconds
 Part = TypeVar("Part")
 
 PRICED_MODES = ("batch", "fast", "flex", "priority", "ultrafast", "us")
+# In a chat's log, "user" can be what the user wrote. Its neighbours or its looks give that away.
+CHAT_ROLES = frozenset(("system", "assistant"))
+PROSE = r"^.{100}|[\n?？。]|^[\[{]|(?:\S+\s+){4}\S"
 OTHER_FORMAT = "it holds usage in another format. Keep each format in a file of its own"
 
 

@@ -131,3 +131,19 @@ def test_usage_in_an_unknown_envelope_is_named_not_guessed(app):
     app.drop("log.jsonl", WHOLE, {"usage": usage(5)})
     assert app.totals()["input_tokens"] == 300
     assert app.json("files")["files"][0]["problems"][0]["line"] == 2
+
+
+@pytest.mark.parametrize(
+    ("beside", "user"),
+    [
+        ({"user": "Ann Lee"}, "Ann Lee"),
+        ({"user": 42}, "42"),
+        ({"user": "What is our SECRET?"}, None),
+        ({"user": "SECRET " * 1000}, None),
+        ({"user": [{"text": "SECRET"}]}, None),
+        ({"system": "Be brief", "user": "SECRET"}, None),
+    ],
+)
+def test_what_a_user_wrote_is_not_taken_for_their_name(app, beside, user):
+    app.drop("log.jsonl", {"session_id": "s1", "response": chat(1)} | beside)
+    assert app.sessions()["s1"]["user"] == user

@@ -177,3 +177,24 @@ def test_a_call_that_a_transcript_and_litellm_both_show_counts_once(app):
     app.drop("a.jsonl", assistant(1, usage(1000, output=80)))
     app.drop("a.csv", LITELLM.of(litellm(5, long_id("msg", 1), "1", 1000, 80, "trace")).text())
     assert {name: row["calls"] for name, row in app.sessions().items()} == {"s1": 1}
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "user"),
+    [
+        ("user", "Ann Lee", "Ann Lee"),
+        ("user,user_id", "Sum up this SECRET for me,ann", "ann"),
+        ("user,assistant", "SECRET,Hello", None),
+    ],
+)
+def test_what_a_user_wrote_is_not_taken_for_their_name(app, columns, cells, user):
+    one_call(app, f"input_tokens,output_tokens,{columns}", f"10,5,{cells}")
+    assert app.sessions()["s1"]["user"] == user
+
+
+def test_the_text_of_a_conversation_groups_its_calls_and_is_not_kept(app):
+    names = ["What is our SECRET?", "What is our SECRET?", "nightly", ""]
+    rows = (plain_row(second, name) for second, name in enumerate(names))
+    app.drop("a.csv", PLAIN_HEADER.replace("session_id", "conversation"), *rows)
+    calls = {name[:5]: session["calls"] for name, session in app.sessions().items()}
+    assert calls == {"chat-": 2, "night": 1, "(no s": 1}

@@ -4,6 +4,7 @@ A log may wrap a response and put a time, a session, a project and a user beside
 `usage.input_tokens` leaves the cache out for Anthropic and includes it for OpenAI.
 """
 
+import re
 from typing import Any
 
 import msgspec
@@ -11,7 +12,9 @@ from msgspec import Struct, convert
 
 from tailspend.ingest.formats.anthropic_message import Message, Usage, hidden_calls, new_call
 from tailspend.ingest.json_reader import (
+    CHAT_ROLES,
     OTHER_FORMAT,
+    PROSE,
     Count,
     JsonReader,
     Moment,
@@ -39,7 +42,7 @@ class Notes(Struct):
     session_id: Name | int = None
     conversation_id: Name | int = None
     project: Name = None
-    user: Name | int = None
+    user: str | None = None
     custom_id: Name = None  # marks the result of a batch
 
 
@@ -105,7 +108,7 @@ class Responses(JsonReader):
             if "usage" in record:
                 raise BadRecord(OTHER_FORMAT)
             return
-        notes = convert(record, Notes, strict=False)
+        notes = convert(record | {"user": _user(record)}, Notes, strict=False)
         if response.get("type") == "message_start":
             started = convert(response.get("message"), Counted)
             _anthropic(started, notes, sink, is_partial=True)
@@ -178,12 +181,18 @@ def _anthropic(counted: Counted, notes: Notes, sink: Sink, is_partial: bool = Fa
         sink.add(one, position)
 
 
+def _user(record: Object) -> str | None:
+    user = record.get("user")
+    is_name = user and isinstance(user, str | int) and not re.search(PROSE, str(user))
+    return str(user) if is_name and CHAT_ROLES.isdisjoint(record) else None
+
+
 def _session(notes: Notes) -> str | None:
     return str(notes.session_id or notes.conversation_id or "") or None
 
 
 def _place(call: Call, session_id: str | None, notes: Notes) -> None:
     call.source, call.project = "response", notes.project
-    call.user_name = str(notes.user) if notes.user else None
+    call.user_name = notes.user
     call.priority = Priority.TELEMETRY if session_id else Priority.NO_SESSION
     call.thread_id = MAIN_THREAD if session_id else None

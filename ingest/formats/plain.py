@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from tailspend.ingest.json_reader import CHAT_ROLES, PROSE
 from tailspend.ingest.options import PlainColumn, ReadOptions, Refusal
-from tailspend.ingest.table import Fields, Table, TableFormat, call_ids, column_name
+from tailspend.ingest.table import Fields, Table, TableFormat, call_ids, column_name, stable_ids
 from tailspend.ledger.records import MAIN_THREAD, NO_SESSION, Call, Priority
 
 # OpenAI's names for the cached part. Beside one of them, the input count includes the cache.
@@ -59,7 +60,7 @@ def _read(table: Table) -> Fields:
     long_writes = table.optional_count(*names["cache_write_1h_tokens"])
     table.reject(long_writes > writes, "its 1-hour cache writes are more than all its cache writes")
     at_ms = _time(table, names["timestamp"])
-    session, thread = table.text(*names["session_id"]), table.text(*names["thread_id"])
+    session, thread = _session(table, names["session_id"]), table.text(*names["thread_id"])
     model = table.text(*names["model"]).fill_null("")
     output = table.count(*names["output_tokens"], required=True)
     thread = thread.set(((thread == session) | (thread == "main")).fill_null(True), MAIN_THREAD)
@@ -81,7 +82,7 @@ def _read(table: Table) -> Fields:
         "output_tokens": output,
         "stated_usd": _cost(table, names["cost_usd"]),
         "project": table.text(*names["project"]),
-        "user_name": table.text(*names["user"]),
+        "user_name": _user(table, names["user"]),
     }
 
 
@@ -124,6 +125,22 @@ def _time(table: Table, names: list[str]) -> pl.Series:
     if is_split and table.text("time").str.contains(r"^\d\d?:").any():
         table.put("time", table.text("date") + " " + table.text("time").fill_null(""))
     return table.time(*names, zone=table.options.timezone or "UTC")
+
+
+def _session(table: Table, names: list[str]) -> pl.Series:
+    """A "conversation" may be its very text, of which only a hash is kept."""
+    cells = table.text(*names)
+    if table.find(*names) != "conversation":
+        return cells
+    return ("chat-" + stable_ids(cells).cast(pl.String)).zip_with(cells.str.contains(PROSE), cells)
+
+
+def _user(table: Table, names: list[str]) -> pl.Series:
+    cells = table.text(*names)
+    is_said = table.find(*CHAT_ROLES) or cells.str.contains(PROSE).any()
+    if table.find(*names) == "user" and is_said and "user" not in table.options.columns:
+        return table.text(*(name for name in names if name != "user"))
+    return cells
 
 
 def _cost(table: Table, names: list[str]) -> pl.Series:
