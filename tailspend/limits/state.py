@@ -39,6 +39,10 @@ CELLS = f"""
     group by session_id, project, job, user_name, model, day
     order by session_id
 """
+TRANSCRIBED = """
+    select distinct session_id from seen_calls
+    where source = 'claude' and session_id in (select unnest(from_json($sessions, '["varchar"]')))
+"""
 OWNERS = """
     select call_id, session_id from usage
     where source = 'claude' and call_id in (select unnest(from_json($calls, '["bigint"]')))
@@ -82,9 +86,11 @@ def copy_ledger(db: Db, tally: Tally) -> None:
 
 def _return_copies(db: Db, tally: Tally) -> None:
     """Older clients copy a session's calls into another unmarked. The ledger knows their owner."""
-    ahead = "select session_id from spend where is_live"
-    sql = f"select call_id, session_id from calls where session_id in ({ahead})"
-    if not (seen_in := dict(tally.store.execute(sql))):
+    run = tally.store.execute
+    ahead = [one for (one,) in run("select distinct session_id from spend where is_live")]
+    loaded = db.run(TRANSCRIBED, sessions=json.dumps(ahead)).fetchall() if ahead else []
+    sql = "select call_id, session_id from calls where session_id = ?"
+    if not (seen_in := dict(row for session in loaded for row in run(sql, session))):
         return
     owners = db.run(OWNERS, calls=json.dumps(list(seen_in))).fetchall()
     if copies := {call_id: owner for call_id, owner in owners if owner != seen_in[call_id]}:
