@@ -114,10 +114,10 @@ def test_any_other_command_is_passed_through_untouched(app):
 
 def test_a_daemon_that_holds_the_output_open_does_not_hold_the_run(tmp_path):
     os.mkfifo(gate := tmp_path / "fifo")
-    script = f"cat {gate} 2>/dev/null & echo started"
+    script = f"cat {gate} 2>/dev/null & printf started"
     done = subprocess.run([*RUN, "sh", "-c", script], capture_output=True, timeout=60)
     gate.write_text("")  # it is still there to read this, and then ends
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"started\n", b"")
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"started", b"")
 
 
 def test_a_missing_command_is_a_failed_run(app):
@@ -289,13 +289,14 @@ def test_short_options_may_be_joined(app, client):
 
 def test_a_slow_reader_loses_no_output(monkeypatch):
     class LateQueue(Queue):
-        """As on a busy machine, where the thread that reads is late with each line."""
+        """As on a busy machine, where the thread that reads is late with each chunk."""
 
-        def put(self, line):
+        def put(self, chunk):
             time.sleep(0.001)
-            super().put(line)
+            super().put(chunk)
 
     monkeypatch.setattr(child, "Queue", lambda _: LateQueue(1))
+    monkeypatch.setattr(child, "CHUNK_BYTES", 2)
     process, lines = child.Child(["seq", "20"], {}), []
     for line in filter(None, process.lines()):
         lines.append(int(line))

@@ -6,12 +6,14 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from queue import Empty, Queue
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from threading import Thread
 
 from tailspend.ingest.options import MAX_RECORD_BYTES
 
+CHUNK_BYTES = 16 * 1024
 TICK_SECONDS = 0.2
 GRACE_SECONDS = 3
 # Of waiting for more output once it has ended, since a daemon of its may hold that open for ever.
@@ -32,25 +34,23 @@ class Child:
         if sys.platform != "win32":
             script = ["/bin/sh", "-c", DEAD_MAN, str(self._process.pid)]
             self._dead_man = Popen(script, stdin=PIPE, stdout=DEVNULL, start_new_session=True)
-        self._lines: Queue[bytes] = Queue(1000)
+        self._output: Queue[bytes] = Queue(16)
         self._ending: list[tuple[float, str]] | None = None
         Thread(target=self._read, daemon=True).start()
 
     def lines(self) -> Iterator[bytes]:
         """Each line of output until the command ends, and b"" for each quiet moment."""
-        lingered = 0.0
-        while lingered < LINGER_SECONDS or not self._lines.empty():
-            self._press()
-            asked_at, line = time.monotonic(), None
-            with suppress(Empty):
-                line = self._lines.get(timeout=TICK_SECONDS)
-            if self._process.poll() is not None:
-                lingered += time.monotonic() - asked_at
-            if line == b"":
-                with suppress(TimeoutExpired):
-                    self._process.wait(TICK_SECONDS)
-                    return
-            yield line or b""
+        line = bytearray()
+        for chunk in self._chunks():
+            if not chunk:
+                yield b""
+            for part in BytesIO(chunk):
+                line += part
+                if part.endswith(b"\n") or len(line) >= MAX_RECORD_BYTES:
+                    yield bytes(line)
+                    line.clear()
+        if line:
+            yield bytes(line)
 
     def end(self) -> None:
         """Interrupt it now, and more firmly if it goes on."""
@@ -63,7 +63,7 @@ class Child:
         """End it if it is still running. Returns its exit status, as a shell would give it."""
         if self._process.poll() is None:
             self.end()
-            for _ in self.lines():
+            for _ in self._chunks():
                 pass
         if self._ending is not None:
             self.send("SIGTERM")  # to what a script has left running
@@ -79,6 +79,21 @@ class Child:
             else:
                 os.killpg(self._process.pid, signal.Signals[name])
 
+    def _chunks(self) -> Iterator[bytes]:
+        lingered = 0.0
+        while lingered < LINGER_SECONDS or not self._output.empty():
+            self._press()
+            asked_at, chunk = time.monotonic(), None
+            with suppress(Empty):
+                chunk = self._output.get(timeout=TICK_SECONDS)
+            if self._process.poll() is not None:
+                lingered += time.monotonic() - asked_at
+            if chunk == b"":
+                with suppress(TimeoutExpired):
+                    self._process.wait(TICK_SECONDS)
+                    return
+            yield chunk or b""
+
     def _press(self) -> None:
         if self._ending and self._ending[0][0] <= time.monotonic():
             self.send(self._ending.pop(0)[1])
@@ -86,9 +101,9 @@ class Child:
     def _read(self) -> None:
         assert self._process.stdout
         with self._process.stdout as output:
-            while line := output.readline(MAX_RECORD_BYTES):
-                self._lines.put(line)
-        self._lines.put(b"")
+            while chunk := os.read(output.fileno(), CHUNK_BYTES):
+                self._output.put(chunk)
+        self._output.put(b"")
 
 
 @contextmanager
