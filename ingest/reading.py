@@ -90,9 +90,7 @@ class FileReader:
         if is_same_reader and before.format in READERS:
             reading = Reading(before, replace(before, refusal=None))
             return self._json(stream, digest, self._sink(found, reading), reading)
-        # A table is always parsed whole, but only its last row can have changed.
-        last_row = max(int(before.state or 0) - 1, 0) if is_same_reader else 0
-        again = Reading(before, new_file(found.path, member.name, before.version), [], last_row)
+        again = Reading(before, new_file(found.path, member.name, before.version), replace_from=0)
         return self._whole(found, member, again)
 
     def _whole(self, found: Found, member: Member, reading: Reading) -> Reading:
@@ -145,9 +143,12 @@ class FileReader:
         return reading
 
     def _table(self, kind: "TableFormat", table: "Table", sink: Sink, reading: Reading) -> Reading:
-        from tailspend.ingest.table_reader import read_table
+        from tailspend.ingest.table_reader import read_table, settled_rows
 
         records = read_table(kind, table, sink)
+        if reading.replace_from == 0 and (before := reading.before):
+            is_same_reader = before.reader_version == self.version
+            reading.replace_from = settled_rows(records, before.state) if is_same_reader else 0
         new = records.filter(records["position"] >= (reading.replace_from or 0))
         self.staging.add_frame(kind.record, new)
         reading.is_edit = kind.is_editable and reading.after.version > 1

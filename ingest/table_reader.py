@@ -1,12 +1,13 @@
 """Turning a table into records, which stay in a frame: there may be millions."""
 
 import polars as pl
+import polars.selectors as cs
 
 from tailspend.ingest.options import MAX_KEPT_PROBLEMS, Refusal
 from tailspend.ingest.sink import Sink
 from tailspend.ingest.table import Table, TableFormat, column_name
 from tailspend.ingest.table_cells import format_of
-from tailspend.ledger.records import NO_SESSION
+from tailspend.ledger.records import NO_SESSION, stable_id
 
 TOTAL = (
     r"(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt\w*|ergebnis|合計|総計|小計|集計)"
@@ -34,8 +35,23 @@ def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
         sink.warn(warning)
     records = records.filter(table.faults.is_null())
     sink.file.format, sink.file.records = kind.name, records.height
-    sink.file.state = str(len(table.lines))
+    sink.file.state = _state(records, max(len(table.lines) - 1, 0))  # the last may be unfinished
     return records
+
+
+def settled_rows(records: pl.DataFrame, state: str | None) -> int:
+    """How many rows of a table that has grown are as they were read before.
+
+    None are if the new rows show that its dates or numbers are to be read another way.
+    """
+    rows = int((state or "0").split()[0])
+    return rows if state == _state(records, rows) else 0
+
+
+def _state(records: pl.DataFrame, rows: int) -> str:
+    """A number of rows, and a hash of the sums of their numbers."""
+    first = records.head(records["position"].search_sorted(rows))
+    return f"{rows} {stable_id(str(first.select(cs.numeric().sum()).row(0)))}"
 
 
 def _skip_dated_totals(table: Table, records: pl.DataFrame) -> None:

@@ -82,6 +82,14 @@ def test_json_lines_may_nest_their_usage(app):
     assert counts(app) == (1400, 0, 600, 160)
 
 
+def test_rows_that_show_a_tables_decimal_mark_correct_those_before_them(app):
+    header = "timestamp;session_id;model;input_tokens;output_tokens;cost_usd\n"
+    app.drop("a.csv", header, *(f"{at(n)};s1;{SONNET};10;5;1,250\n" for n in range(2)))
+    assert app.totals()["cost_usd"] == 2.5
+    table = app.drop("a.csv", f"{at(2)};s1;{SONNET};10;5;0.25\n", append=True)
+    assert app.totals()["cost_usd"] == app.totals(table)["cost_usd"] == 2500.25
+
+
 def test_an_editors_backup_does_not_count_beside_the_edited_table(app):
     for name, count in (("a.csv~", 100), ("#a.csv#", 90), ("a.csv", 70)):
         app.drop(name, PLAIN_HEADER, plain_row(0, counts=(count, 0, 0, 0)))
@@ -198,3 +206,15 @@ def test_the_text_of_a_conversation_groups_its_calls_and_is_not_kept(app):
     app.drop("a.csv", PLAIN_HEADER.replace("session_id", "conversation"), *rows)
     calls = {name[:5]: session["calls"] for name, session in app.sessions().items()}
     assert calls == {"chat-": 2, "night": 1, "(no s": 1}
+
+
+def test_of_a_table_that_grows_only_the_last_rows_are_stored_again(app):
+    def stored():
+        with app.workspace().caught_up() as db:
+            return db.value("select list(rowid order by position) from seen_calls")
+
+    app.drop("a.csv", PLAIN_HEADER, *map(plain_row, range(5)))
+    before = stored()
+    app.drop("a.csv", plain_row(5), append=True)
+    assert stored()[:4] == before[:4]
+    assert app.totals()["calls"] == 6
