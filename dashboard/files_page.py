@@ -80,7 +80,7 @@ def _listing(view: View) -> None:
 
 def _next_report(view: View) -> None:
     at = view.backend.next_report()
-    plan = "None is scheduled. Add [mail] or a webhook to the settings, and it is sent regularly."
+    plan = "None is scheduled. Add [mail] or a webhook to tailspend.toml to send it regularly."
     with parts.toolbar("The report", f"It goes out next on {view.time(at)}." if at else plan):
         is_shown = st.toggle("Preview", key="preview", bind="query-params")
     if is_shown:

@@ -40,9 +40,8 @@ class Trends(Generic[R]):
         moved = _moved(now, before, write)
         if periods.is_whole:
             return Text(moved.text, f"from {write(before)} in {span} before", tone=moved.tone)
-        return Text(
-            f"{moved.text} in the latest week", f"{write(before)} → {write(now)}", "", moved.tone
-        )
+        weeks = f"{write(now)} that week, from {write(before)}"
+        return Text(f"{moved.text} in the latest week", weeks, tone=moved.tone)
 
 
 def _moved(now: float, before: float, write: Callable[[float], str]) -> Text:

@@ -73,7 +73,7 @@ def _spark(view: View, runs: list[JobRun]) -> Spark:
 
 
 def _limits(limits: list[LimitUse]) -> None:
-    unset = "None is in use. Add [[limits]] to the settings to stop a job or a session in time."
+    unset = "None is in use. Add [[limits]] to tailspend.toml to stop a job or a session in time."
     parts.section("Limits", "The fullest comes first." if limits else unset)
     if limits:
         with parts.paged("limits", ROWS) as page:

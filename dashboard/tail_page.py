@@ -83,9 +83,11 @@ def _verdict(view: View, row: TailRow) -> tuple[Text, str, str, Text]:
 
 def _why(findings: list[Finding]) -> str:
     """A timer and what it wasted, if there is one. Otherwise the dearest cause."""
-    timed = [one.text for kind in TIMED for one in findings if one.kind == kind]
+    if timed := [one for kind in TIMED for one in findings if one.kind == kind]:
+        overlap = " The two costs overlap." if sum(bool(one.cost_usd) for one in timed) > 1 else ""
+        return " ".join(one.text for one in timed) + overlap
     dearest = max(findings, key=lambda one: one.cost_usd or 0, default=None)
-    return " ".join(timed) or (dearest.text if dearest else phrases.NO_CAUSE)
+    return dearest.text if dearest else phrases.NO_CAUSE
 
 
 def _largest(view: View, report: TailReport) -> None:

@@ -8,6 +8,7 @@ from pytest import approx
 from tailspend.analytics.call_chart import POINTS, main_thread, spans
 from tailspend.analytics.choices import choices, named_periods, unpriced_models
 from tailspend.analytics.explain import explain
+from tailspend.analytics.findings import Finding
 from tailspend.analytics.groups import Ranking
 from tailspend.analytics.overview import overview
 from tailspend.analytics.previous import two_periods
@@ -16,6 +17,7 @@ from tailspend.analytics.rules import Rules
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.search import search
 from tailspend.analytics.series import PERIODS, series
+from tailspend.dashboard.tail_page import _why
 from tests.logs import PLAIN_HEADER, SONNET, START, assistant, plain_row, usage
 
 DAY = 86_400
@@ -137,3 +139,9 @@ def test_a_long_session_is_drawn_in_few_points_that_keep_its_total_and_its_marks
     assert [(span.calls_before, span.last_call) for span in drawn if span.has_expiry] == [
         (498, 501)
     ]
+
+
+def test_a_card_with_two_costs_says_that_they_overlap():
+    idle = Finding("idle_wakes", "Idle.", 2.0)
+    assert _why([Finding("slow_timer", "Slow.", 1.0), idle]) == "Slow. Idle. The two costs overlap."
+    assert _why([Finding("timer", "Timed."), idle]) == "Timed. Idle."
