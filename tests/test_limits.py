@@ -141,6 +141,15 @@ def test_forgotten_spend_no_longer_counts(app):
     assert used(app)["calls"] == 0
 
 
+def test_forgetting_reaches_the_hook_at_once(app, tmp_path):
+    limit(app, 'scope = "all"; per = "total"; max_calls = 1')
+    path = app.drop("usage.csv", PLAIN_HEADER, plain_row(0, "other"))
+    app.totals()
+    assert Session(app, tmp_path).prompt()
+    app.run("forget", path)
+    assert not Session(app, tmp_path).prompt()
+
+
 def test_a_new_price_reaches_the_hook_before_the_next_load(app):
     rule = 'scope = "session"; max_usd = 1'
     limit(app, rule)

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from tailspend.analytics import words
-from tailspend.analytics.refresh import refresh
 from tailspend.home import Home
 from tailspend.ledger.seen import forget
 from tailspend.ledger.store import Db
@@ -28,7 +27,8 @@ def command(paths: tuple[str, ...]) -> None:
     with workspace.ledger.open() as db:
         home.start_new_logs()
         unknown = [path for path in dict.fromkeys(paths) if not _forget(db, path)]
-        refresh(db, workspace.settings.rules)
+    with workspace.loaded({}):  # which renews the totals, and those that limits count
+        pass
     if unknown:
         raise click.ClickException(
             f"The ledger holds nothing from {', '.join(unknown)}. "
