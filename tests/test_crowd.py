@@ -91,6 +91,7 @@ def test_a_crowd_and_a_kill_lose_and_double_nothing(app, new_app):
         try:
             work_for_a_while()
             server.kill()
+            eventually(lambda: any(client.retries for client in clients))
             server.start()
             work_for_a_while()
             assert app.totals()["calls"] >= 2 * len(clients)  # a command gets its turn too
@@ -102,6 +103,5 @@ def test_a_crowd_and_a_kill_lose_and_double_nothing(app, new_app):
         assert "Traceback" not in server.stderr
     report = app.json("sessions")
     print({client.name: (client.sent, client.retries) for client in clients})
-    assert any(client.retries for client in clients)
     assert [client.calls(report) for client in clients] == [client.sent for client in clients]
     assert report["totals"]["input_tokens"] == 10 * sum(client.sent for client in clients)
