@@ -78,7 +78,7 @@ def axis(title: str | None, style: Mapping[str, object] = {}, **scale: object) -
 
 
 def calendar_axis(starts: Sequence[date], period: Period) -> Spec:
-    written = "%b %Y" if period == "month" else "%-d %b"
+    written = "%b %Y" if period == "month" else "%b %-d"
     style = {"labelExpr": f"utcFormat(toDate(datum.value), '{written}')"}
     title = "Week starting" if period == "week" else None
     return axis(title, style, domain=list(map(str, starts)), paddingInner=0.2) | {"type": "ordinal"}

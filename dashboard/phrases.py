@@ -17,7 +17,7 @@ NO_REMEDY = "No change would have saved enough to advise."
 
 
 def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
+    return f"{when:%b} {when.day}, {when.year}"
 
 
 def days(first: date | None, last: date | None) -> str:

@@ -32,8 +32,8 @@ class View:
 
     def time(self, moment: datetime) -> str:
         local = moment.astimezone(zone_named(self.scope.tz))
-        year = "" if local.year == self.now.year else f" {local.year}"
-        return f"{local.day} {local:%b}{year}, {local:%H:%M}"
+        year = "" if local.year == self.now.year else f", {local.year}"
+        return f"{local:%b} {local.day}{year}, {local:%H:%M}"
 
     def name(self, session_id: str, group: Group, basis: Basis = "logged") -> Text:
         """A link to a session, by what makes it recognisable. A billed key has no page."""

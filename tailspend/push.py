@@ -59,7 +59,7 @@ def _send(client: httpx.Client, batch: Path) -> None:
         raise TailspendError(f"Cannot reach {where}: {error}. {advice}") from error
     if reply.status_code == 401:
         fault = "refused the token" if "authorization" in client.headers else "needs a token"
-        raise TailspendError(f"{where} {fault}. Set TAILSPEND_TOKEN to its send token.")
+        raise TailspendError(f"{where} {fault}. Set TAILSPEND_SEND_TOKEN to its send token.")
     answer = _Answer()
     with suppress(msgspec.DecodeError):
         answer = msgspec.json.decode(reply.content, type=_Answer)

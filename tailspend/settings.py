@@ -56,6 +56,7 @@ def read_settings(path: Path) -> Settings:
         if settings.timezone:
             settings = replace(settings, timezone=zone_named(settings.timezone).key)
     except (msgspec.DecodeError, UnicodeError, TailspendError) as error:
-        reason = str(error).replace("Object contains unknown field", "There is no setting")
-        raise TailspendError(f"{path}: {reason.replace('`$.', '`')}") from error
+        from tailspend.setting_mistakes import reword
+
+        raise TailspendError(f"{path}: {reword(error, Settings)}") from error
     return settings

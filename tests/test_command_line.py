@@ -86,6 +86,18 @@ def test_no_csv_cell_can_become_a_formula(app):
         ("[prices.m]\ninptu = 1", "no setting `inptu`"),
         ("[prices.m]\ninput = -1", "a rate must lie between"),
         ("timezone = ", "tailspend.toml"),
+        ('timzone = "UTC"', "Did you mean `timezone`?"),
+        ("timezone = Berlin", "Text needs quotes"),
+        ('folders = "~/logs"', "folders: Give a list in [brackets]."),
+        ("[limits]\nmax_usd = 20", "Write [[limits]]"),
+        ("[[limits]]\nmax_usd = 20", "limits #1: `scope` is missing."),
+        ('[[limits]]\nscope = "day"', 'limits #1, scope: \'day\' is not one of "all", "job"'),
+        ('[[limits]]\nscope = "session"\nmax_usd = "$20"', "max_usd: Give a plain number"),
+        ('[[limits]]\ntimezone = "UTC"', "go above the first [table]"),
+        ('[columns]\nwhen = "timestamp"', "columns: 'when' is not one of \"cache_read_tokens"),
+        ("[prices.gpt-5.4]\ninput = 1", '[prices."gpt-5.4"]'),
+        ('[mail]\npassword = "x"', "TAILSPEND_SMTP_PASSWORD"),
+        ("[thresholds]\nspike_factor = 0", "spike_factor: Give a number > 1.0."),
     ],
 )
 def test_a_wrong_setting_is_named(app, toml, message):

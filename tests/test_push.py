@@ -18,7 +18,7 @@ def team(new_app):
 
 @pytest.fixture(autouse=True)
 def _send_token(_throwaway_user, monkeypatch):
-    monkeypatch.setenv("TAILSPEND_TOKEN", SEND_TOKEN)
+    monkeypatch.setenv("TAILSPEND_SEND_TOKEN", SEND_TOKEN)
 
 
 def push(app, team, machine, *more, **expected):
@@ -94,7 +94,7 @@ def test_a_machine_can_be_forgotten_as_a_folder(app, team):
 def test_a_missing_token_and_a_wrong_path_are_told_apart(app, team, monkeypatch):
     app.drop("a.csv", PLAIN_HEADER, plain_row(0))
     assert "Leave the path out" in app.run("push", f"{team.url}/api", exit_code=1).stderr
-    monkeypatch.delenv("TAILSPEND_TOKEN")
+    monkeypatch.delenv("TAILSPEND_SEND_TOKEN")
     assert "needs a token" in app.run("push", team.url, exit_code=1).stderr
 
 

@@ -136,6 +136,63 @@ create table seen_errors (
 
 -- What must be derived again, noted in the same transaction as the change to its rows.
 create table stale_sessions (session_id varchar not null, changed_rows bigint not null);
-create table stale_days (day bigint not null);  -- UTC days since 1970, of seen_charges
+create table stale_days (day bigint not null, changed_rows bigint not null);  -- UTC, since 1970
 
 create table meta (name varchar not null, value varchar not null);
+
+-- What has been said to the user. No row is ever updated and nothing here is summed, so the
+-- union of two ledgers' rows is as good as either.
+
+-- One row is a report that a server accepted. Ids rise, even if the clock is set back.
+create table reports (
+    report_id bigint not null,
+    made_ms bigint not null,
+    delivered_ms bigint not null
+);
+
+-- One row is all that one session had spent in one quarter of an hour, as a report knew it.
+-- A report writes only the rows that changed; that of the latest report in `reports` stands.
+-- Quarter hours, unlike days, stay the same when the time zone is changed.
+create table reported (
+    report_id bigint not null,
+    basis varchar not null,
+    session_id varchar not null,
+    slot_ms bigint not null,
+    calls bigint not null,
+    input_tokens bigint not null,
+    cache_write_tokens bigint not null,
+    cache_read_tokens bigint not null,
+    output_tokens bigint not null,
+    reread_tokens bigint not null,
+    expired_tokens bigint not null,
+    unpriced_tokens bigint not null,
+    cost_usd decimal(28, 12) not null,
+    input_usd decimal(28, 12) not null,
+    cache_write_usd decimal(28, 12) not null,
+    cache_read_usd decimal(28, 12) not null,
+    output_usd decimal(28, 12) not null,
+    expired_usd decimal(28, 12) not null,
+    estimated_usd decimal(28, 12) not null,
+    notional_usd decimal(28, 12) not null
+);
+
+-- One row is an alert that has fired. Its topic fires again only at a higher level.
+create table alerts (
+    topic varchar not null,
+    level bigint not null,
+    at_ms bigint not null,
+    text varchar not null
+);
+
+-- What has come from other ledgers, and what has gone to them.
+
+-- One row is a path of `files` that another ledger's export brought.
+create table restored (
+    path varchar not null,
+    carrier varchar,  -- the path of that export; null if it was pushed
+    ledger_id varchar not null,
+    exported_ms bigint not null
+);
+
+-- One row is a path of `files`, as a team's service last acknowledged it.
+create table pushed (service_id bigint not null, path varchar not null, signature ubigint not null);

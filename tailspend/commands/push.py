@@ -25,8 +25,8 @@ def command(url: str, machine: str, user: str, everything: bool) -> None:
     """Send this machine's new usage, without any text, to a team's service.
 
     URL is the service's address, as https://tailspend.example.com. The usage is labelled with
-    --machine and --user. The token comes from TAILSPEND_TOKEN. After a failure, push again:
-    nothing counts twice.
+    --machine and --user. The token comes from TAILSPEND_SEND_TOKEN, else TAILSPEND_TOKEN.
+    After a failure, push again: nothing counts twice.
     """
     import httpx
 
@@ -39,9 +39,11 @@ def command(url: str, machine: str, user: str, everything: bool) -> None:
         raise click.UsageError("Give the service's address, as https://tailspend.example.com.")
     if not all(0 < len(label) <= 200 for label in (machine, user)):
         raise click.UsageError("A label has 1 to 200 characters.")
-    token = os.environ.get("TAILSPEND_TOKEN", "").strip()
+    token = (
+        os.environ.get("TAILSPEND_SEND_TOKEN") or os.environ.get("TAILSPEND_TOKEN", "")
+    ).strip()
     if not (token.isascii() and token.isprintable()):
-        raise click.ClickException("TAILSPEND_TOKEN holds characters that no token has.")
+        raise click.ClickException("The token holds characters that no token has.")
     workspace = Workspace(Home.from_environment())
     with workspace.caught_up(Progress()):
         pass

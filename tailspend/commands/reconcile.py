@@ -35,10 +35,11 @@ def command(request: Request, keys: tuple[str, ...], workspaces: tuple[str, ...]
 def _show(report: ReconcileReport) -> None:
     output.say(report.headline, bold=True)
     has_several = len({row.provider for row in report.rows}) > 1
+    day_format = "%Y-%m-%d" if len({row.day.year for row in report.rows}) > 1 else "%b %d"
     figures = map(Column, ("Logged", "Billed", "Gap", "Tokens"))
     output.table(
         [Column("Day"), Column("Model", True), *figures, Column("Reason", True)],
-        (_cells(row, has_several) for row in report.rows),
+        ([f"{row.day:{day_format}}", *_cells(row, has_several)] for row in report.rows),
     )
     for total in report.reasons:
         if total.reason != "match":
@@ -59,7 +60,6 @@ def _cells(row: ReconcileRow, names_provider: bool) -> list[str]:
 
     model = row.model or "(all models)"
     return [
-        f"{row.day:%b %d}",
         f"{model} ({row.provider})" if names_provider else model,
         usd(row.logged_usd),
         usd(row.billed_usd),

@@ -1,5 +1,6 @@
 """The options and the course that all report commands share."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -156,6 +157,8 @@ def more(shown: int, count: int) -> list[str]:
 
 def _request(given: dict[str, Any]) -> Request:
     """Takes the shared options out of `given`."""
+    if re.search("[\ud800-\udfff]", "".join(one for one in given.values() if isinstance(one, str))):
+        raise click.UsageError("An argument holds bytes that are not UTF-8.")
     if given["as_json"] and given["as_csv"]:
         raise click.UsageError("Choose either --json or --csv.")
     home = Home.from_environment()
