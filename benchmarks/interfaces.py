@@ -2,12 +2,17 @@
 
 import os
 import shutil
+import socket
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
+
+from aiosmtpd.controller import Controller
+from aiosmtpd.handlers import Sink
 
 from benchmarks import pages
 from benchmarks.timing import Took, User, clocked, heading, row, typical
@@ -16,6 +21,13 @@ from tailspend.commands.demo import SAMPLE_LOGS
 from tests.serving import Server
 
 REPORTS = ("sessions", "tail", "spend", "explain", "savings", "jobs", "reconcile", "files")
+MAIL = """[mail]
+host = "127.0.0.1"
+port = {port}
+security = "none"
+sender = "tailspend@example.com"
+to = "team@example.com"
+"""
 Figures = Iterator[tuple[str, object]]
 
 
@@ -51,7 +63,9 @@ def _commands(user: User, runs: int) -> Figures:
     for name in REPORTS:
         args = [name, dearest] if name == "explain" else [name]
         yield f"`{name}`", typical(afresh(*args) for _ in range(runs))
+    yield "`savings`, repeated", typical([user.run("savings") for _ in range(runs + 1)][1:])
     yield "`report`, as HTML", typical(afresh("report", "--format", "html") for _ in range(runs))
+    yield "`report --send`", _mailed(user)
     added = [_small_table(user.folder) for _ in range(runs)]
     yield "`ingest`, one small file", typical(user.run("ingest", path) for path in added)
     yield "`forget`, one small file", typical(user.run("forget", path) for path in added)
@@ -73,7 +87,10 @@ def _service(user: User, runs: int) -> Figures:
         yield "Idle, share of a core", _idle_share(server.process.pid)
         for name in (*REPORTS, "budget"):
             path = f"/api/explain/{dearest}" if name == "explain" else f"/api/{name}"
-            yield f"`GET /api/{name}`, p95", _slow_answer(server, path)
+            questions = (_new_question(name, number) for number in range(20))
+            yield f"`GET /api/{name}`", _slow_answer(server, path, questions)
+        server.json("/api/savings")
+        yield "`GET /api/savings`, repeated", _slow_answer(server, "/api/savings", [{}] * 20)
         uploads = [_small_table(user.folder).read_bytes() for _ in range(runs)]
         yield "`POST /api/files`", typical(_upload(server, content) for content in uploads)
         if pages.chromium():
@@ -82,15 +99,30 @@ def _service(user: User, runs: int) -> Figures:
             yield "Dropped file shows", Took(pages.time_drop(server.url, user.home / "inbox"))
 
 
-def _slow_answer(server: Server, path: str) -> Took:
-    """Each request asks something new, so that no cache answers it."""
-    days = (date(2020, 1, 1) + timedelta(number) for number in range(20))
-    scoped = not path.startswith(("/api/files", "/api/explain", "/api/budget"))
-    questions = [{"since": day, "limit": 100} if scoped else {} for day in days]
-    if path == "/api/files":
-        questions = [{"limit": 100 + number} for number in range(20)]
-    seconds = [clocked(lambda one=one: server.json(path, **one)).seconds for one in questions]
+def _slow_answer(server: Server, path: str, questions: Iterable[dict[str, object]]) -> Took:
+    seconds = [clocked(partial(server.json, path, **one)).seconds for one in questions]
     return Took(statistics.quantiles(seconds, n=20, method="inclusive")[-1])
+
+
+def _new_question(report: str, number: int) -> dict[str, object]:
+    """One that no cache can answer, and that covers the whole ledger."""
+    own = {"explain": {"note": 5000 + number}, "budget": {"job": number}}
+    if report == "files":
+        return {"limit": 100 + number}
+    return own.get(report) or {"since": date(2020, 1, 1) + timedelta(number), "limit": 100}
+
+
+def _mailed(user: User) -> Took:
+    """A first report, which covers the whole ledger, to a server that takes anything."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (settings := user.home / "tailspend.toml").write_text(MAIL.format(port=port))
+    (server := Controller(Sink(), "127.0.0.1", port)).start()
+    try:
+        return user.run("report", "--send")
+    finally:
+        server.stop()
+        settings.unlink()
 
 
 def _upload(server: Server, content: bytes) -> Took:

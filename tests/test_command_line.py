@@ -112,6 +112,7 @@ def test_a_wrong_setting_is_named(app, toml, message):
         ("--since", "2026-10-06", "--until", "2026-10-05"),
         ("--json", "--csv"),
         ("--top", "0"),
+        ("--project", "\udcff"),
         ("--limit", "10000000000"),
     ],
 )
