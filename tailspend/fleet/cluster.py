@@ -20,6 +20,9 @@ OPTIONS = {
     "spark.log.level": "OFF",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
+    # A broadcast passes through the driver, so allow it only for what has proved to be small.
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.adaptive.autoBroadcastJoinThreshold": "10MB",
     "spark.sql.variable.substitute": "false",  # or ${…} in a model's name would be expanded
 }
 

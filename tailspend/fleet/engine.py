@@ -36,6 +36,7 @@ class SparkEngine:
         ]
         values = self.spark.sql(exp.values(cells).sql("spark"))
         self._append(table, values.toDF(*self.spark.table(table).columns))
+        self.spark.table(table).hint("broadcast").createOrReplaceTempView(table)  # it is small
 
     def create_tables(self, script: str) -> None:
         """Make the tables of some `create table` statements, empty."""
