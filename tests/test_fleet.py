@@ -91,7 +91,9 @@ def test_the_command_prints_what_the_local_one_does(app, exports):
     app.drop("a.csv", PLAIN_HEADER, plain_row(0, counts=(7, 0, 0, 5)))
     app.run("export", exports)
     done = fleet("tail", exports, exports.with_name("older"), "--master", "local[1]", "--top", 1)
-    assert done.stdout == app.run("tail", "--top", 1).stdout, done.stderr
+    table, _, advice = app.run("tail", "--top", 1).stdout.partition("\nNext: ")
+    assert done.stdout == table, done.stderr
+    assert "explain" in advice  # which only a ledger can follow
 
 
 @pytest.mark.usefixtures("_spark")

@@ -43,8 +43,10 @@ contests as (
 rivals as not materialized (
     select buckets.*
     from buckets
-    inner join (select * from contests where is_contested) as contested
-        using (provider, day, has_tokens)
+    inner join contests
+        on buckets.provider = contests.provider and buckets.day = contests.day
+        and buckets.has_tokens = contests.has_tokens
+    where is_contested
 ),
 
 exports as (
@@ -89,7 +91,9 @@ celled as not materialized (
             coalesce(case when by_model then models.model end, '')
         ) as cell
     from rivals
-    inner join grains using (provider, day, has_tokens, source)
+    inner join grains
+        on rivals.provider = grains.provider and rivals.day = grains.day
+        and rivals.has_tokens = grains.has_tokens and rivals.source = grains.source
     inner join models on rivals.model_id = models.model_id
 ),
 
@@ -137,9 +141,14 @@ select * from believed
 union all
 select buckets.*
 from buckets
-inner join contests using (provider, day, has_tokens)
+inner join contests
+    on buckets.provider = contests.provider and buckets.day = contests.day
+    and buckets.has_tokens = contests.has_tokens
 where not is_contested
 union all
 select celled.* exclude (cell)
 from celled
-inner join winners using (provider, day, has_tokens, source, cell, file_id)
+inner join winners
+    on celled.provider = winners.provider and celled.day = winners.day
+    and celled.has_tokens = winners.has_tokens and celled.source = winners.source
+    and celled.cell = winners.cell and celled.file_id = winners.file_id
