@@ -122,7 +122,8 @@ def _replays(
         return Replays(remedies=[], saving_usd=0.0, what_ifs=[], chosen=None, curve=None)
     limits = msgspec.structs.replace(rules.thresholds, note_tokens=policy.note_tokens)
     at_ms = to_ms(session.ended_at)
-    cheaper, passes = book.cheaper_than(session.model, at_ms), passes_for(threads, limits)
+    cheaper = book.cheaper_than(session.model, at_ms)
+    passes = passes_for(sum(len(thread.calls) for thread in threads), limits)
     tariffs = {name: book.named(name, rules, at_ms) for name in (policy.model, cheaper) if name}
     bench, base = (
         Bench(threads, session.cost_usd or 0, tariffs),

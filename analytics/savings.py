@@ -1,24 +1,18 @@
 """The remedies worth acting on, across all sessions and jobs."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tailspend.analytics import words
-from tailspend.analytics.engine import sql
-from tailspend.analytics.explain import session_target
 from tailspend.analytics.findings import REPLAY_CAVEAT, Plan, Remedy, Target
 from tailspend.analytics.job_remedies import job_plan
 from tailspend.analytics.job_runs import load_runs
 from tailspend.analytics.overview import Overview, overview
-from tailspend.analytics.price_book import PriceBook
-from tailspend.analytics.remedies import as_alternative, plan
-from tailspend.analytics.replay import link_starts
+from tailspend.analytics.remedies import as_alternative
 from tailspend.analytics.rules import Rules, Thresholds
 from tailspend.analytics.scope import Scope
-from tailspend.analytics.threads import Thread, load_threads
+from tailspend.analytics.targets import Replayed, job_target, pick, replay_targets
 from tailspend.analytics.usage import share
-from tailspend.analytics.what_if import passes_for
 from tailspend.ledger.store import Db, Row
 
 BILLED = (
@@ -43,12 +37,13 @@ def savings(
 ) -> SavingsReport:
     head, limits = overview(db, scope), rules.thresholds
     cost, is_logged = head.totals.cost_usd or 0.0, head.basis == "logged"
-    picked = _pick(db, scope, limits) if is_logged else []
-    threads = _threads(db, scope) if picked else []
-    plans = _plans(db, scope, limits, picked, threads) if is_logged else []
+    picked = pick(db, scope, limits) if is_logged else []
+    replays = replay_targets(db, scope, limits, picked) if picked else {}
+    plans = _plans(db, scope, limits, replays) if is_logged else []
     remedies = [remedy for one in plans for remedy in one.remedies]
     remedies.sort(key=lambda remedy: -remedy.saving_usd)
-    saving, replayed = sum(one.saving_usd for one in plans), sum(t.cost_usd for t in threads)
+    saving = sum(one.saving_usd for one in plans)
+    replayed = sum(one.cost_usd for one in replays.values())
     notes = list(_gaps(picked, cost, replayed)) if is_logged else [BILLED]
     is_bounded = any(row["skipped_sessions"] for row in picked)
     return SavingsReport(
@@ -63,50 +58,12 @@ def savings(
     )
 
 
-def _pick(db: Db, scope: Scope, limits: Thresholds) -> list[Row]:
-    query = sql("replay_candidates", counted=scope.chosen("logged"), budget=limits.replay_calls)
-    db.stage("replayed_sessions", query, **scope.params)
-    return db.rows("select * from replayed_sessions")
-
-
-def _threads(db: Db, scope: Scope) -> list[Thread]:
-    """Whole threads, since a call's cost depends on all those before it."""
-    picked = "session_id in (select session_id from replayed_sessions)"
-    counted = scope.chosen("logged", at="at_ms")
-    threads = load_threads(db, PriceBook(db), picked, counted, False, **scope.params)
-    return [thread for thread in threads if thread.counted and thread.is_history]
-
-
-def _plans(
-    db: Db, scope: Scope, limits: Thresholds, picked: list[Row], threads: list[Thread]
-) -> list[Plan]:
-    targets = {row["session_id"]: _target(row) for row in picked}
-    groups = defaultdict(list)
-    for thread in threads:
-        groups[targets[thread.session_id]].append(thread)
-    partial = {row["project"] for row in picked if row["is_project_partial"]}
-    passes, plans = passes_for(threads, limits), {}
-    for target, group in groups.items():
-        link_starts(group)
-        is_whole = target.kind != "project" or target.name not in partial
-        plans[target] = plan(group, target, limits, passes, is_whole)
+def _plans(db: Db, scope: Scope, limits: Thresholds, replays: dict[Target, Replayed]) -> list[Plan]:
+    plans = {target: replayed.plan for target, replayed in replays.items()}
     for job, runs in load_runs(db, scope, limits):
-        target = _job_target(job)
+        target = job_target(job)
         plans[target] = _better(job_plan(runs, target, limits), plans.get(target, Plan([], 0.0)))
     return list(plans.values())
-
-
-def _target(session: Row) -> Target:
-    if session["job"]:
-        return _job_target(session["job"])
-    place = words.short_project(session["project"] or "")
-    if session["is_scheduled"] or not place:
-        return session_target(session["session_id"], place)
-    return Target(kind="project", name=session["project"], label=place, session_id=None)
-
-
-def _job_target(job: str) -> Target:
-    return Target(kind="job", name=job, label=job, session_id=None)
 
 
 def _better(*plans: Plan) -> Plan:

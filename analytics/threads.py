@@ -197,6 +197,17 @@ def load_threads(
     return threads
 
 
+def digest_threads(db: Db, sessions: str, counted: str, **params: object) -> dict[str, int]:
+    """For each session, a number that changes with anything that `load_threads` would give."""
+    calls = sql("thread_calls", sessions=sessions, counted=counted, tools="null")
+    query = f"""
+        select session_id, hash(bit_xor(hash(calls)), (select bit_xor(hash(rates)) from rates))
+        from ({calls}) as calls
+        group by session_id
+    """
+    return dict(db.run(query, **params).fetchall())
+
+
 def _price(call: Call, prices: Prices | None) -> None:
     call.prices = prices
     if prices and (

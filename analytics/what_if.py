@@ -130,10 +130,10 @@ def single_changes(bench: Bench, base: Policy, cheaper_model: str | None) -> lis
     return sorted(tried, key=lambda what_if: what_if.cost_usd)
 
 
-def passes_for(threads: list[Thread], limits: Thresholds) -> int:
+def passes_for(calls: int, limits: Thresholds) -> int:
     """How many caps there is time to try on so many calls."""
-    calls = sum(len(thread.calls) for thread in threads)
-    return max(FEWEST_PASSES * limits.replay_calls // max(calls, 1), FEWEST_PASSES)
+    affordable = FEWEST_PASSES * limits.replay_calls // max(calls, 1)
+    return min(max(affordable, FEWEST_PASSES), len(CAPS))
 
 
 def caps_to_try(threads: list[Thread], base: Policy, passes: int) -> list[int]:

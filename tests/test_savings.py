@@ -1,6 +1,7 @@
 import pytest
 from pytest import approx
 
+from tailspend.analytics import targets
 from tests.agents import Agent, Turn, chat_script, steady_growth, timer_script
 from tests.logs import PLAIN_HEADER, assistant, at, plain_row, result, usage
 
@@ -141,3 +142,30 @@ def test_coarse_data_names_the_file_that_would_allow_a_replay(app):
 def test_an_empty_ledger_says_what_to_do(app):
     assert "No spend yet" in app.run("savings").stdout
     assert app.json("savings")["remedies"] == []
+
+
+def test_only_a_target_that_changed_is_replayed_again(app):
+    paused(app)
+    timed = Agent(session="timed").run(timer_script(1, 600, wakes=60, idle_share=0.8)).lines
+    app.drop("timed.jsonl", *timed[:-6])
+    before, replays = app.json("savings"), targets._shelf.cache_info().misses
+    app.drop("timed.jsonl", *timed)
+    assert app.json("savings")["saving_usd"] > before["saving_usd"]
+    assert targets._shelf.cache_info().misses == replays + 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "[thresholds]\nnote_tokens = 9000",
+        "[thresholds]\nidle_output_tokens = 1",
+        '[prices."claude-sonnet-4-6"]\ncache_write_1h = 4',  # a rate that no real call paid
+    ],
+)
+def test_a_kept_replay_is_not_used_under_other_settings(app, settings):
+    app.drop("s.jsonl", *Agent().run(timer_script(2, 600, wakes=150, idle_share=0.5)).lines)
+    before = app.json("savings")["remedies"]
+    app.configure(settings)
+    after = app.json("savings")["remedies"]
+    targets._shelf.cache_clear()
+    assert before != after == app.json("savings", "--limit", 99)["remedies"]

@@ -30,7 +30,7 @@ skipped as (
 )
 
 select
-    session_id, project, job, is_scheduled,
+    session_id, project, job, is_scheduled, calls,
     exists (from skipped where is_ordinary and skipped.project = ranked.project)
         as is_project_partial,
     (select coalesce(sum(sessions), 0) from skipped) as skipped_sessions,

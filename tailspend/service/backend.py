@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,10 @@ from typing import IO
 
 from tailspend.analytics.alerts import recent_alerts
 from tailspend.analytics.files import refusals
+from tailspend.analytics.previous import two_periods
 from tailspend.analytics.rules import Rules
+from tailspend.analytics.savings import SavingsReport, savings
+from tailspend.analytics.scope import Scope
 from tailspend.dashboard.backend import LimitUse, Notice
 from tailspend.home import Home, stamp
 from tailspend.ingest.discover import received
@@ -76,6 +79,14 @@ class Service:
         home = self._workspace.home
         return hash((home.ledger_stamp(), stamp(home.settings)))
 
+    def warm_up(self) -> None:
+        """Do the replays behind the home page, so that the first visitor need not wait for them."""
+        with suppress(TailspendError, OSError):  # the page will meet the same fault, and say so
+            whole = Scope(tz=self.timezone)
+            if periods := two_periods(whole, self._savings(whole)):
+                self._savings(periods.current)
+                self._savings(periods.previous)
+
     def upload(self, name: str, content: IO[bytes]) -> dict[str, str]:
         with self.uploaded(name, content) as (db, path):
             return refusals(db, [path])
@@ -107,6 +118,10 @@ class Service:
 
     def next_report(self) -> datetime | None:
         return None if self.is_demo else next_report(self.workspace.settings, datetime.now(UTC))
+
+    def _savings(self, scope: Scope) -> SavingsReport:
+        with self.open() as db:
+            return savings(db, scope, self.rules)
 
 
 def upload_label(name: str) -> str:

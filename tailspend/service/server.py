@@ -54,7 +54,8 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
-        with _in_background(watcher.run, watcher.listen, Clock(service).run):
+        tasks = (watcher.run, watcher.listen, Clock(service).run, lambda _: service.warm_up())
+        with _in_background(*tasks):
             _announce(service.workspace, access, listener)
             uvicorn.Server(config).run([listener])
 
