@@ -19,6 +19,7 @@ from tailspend.ledger.store import Db
 SHOWN_RUNS = 200
 TREND_RUNS = 6
 CLOCK_SLACK_MS = 2000  # a run's end may be stamped to the second, and a little late
+HEALTHY = "Those runs show no trouble."
 NO_JOBS = (
     "No job has runs here. A job is the name given to `tailspend run --job NAME`, "
     "or a folder of results within a watched folder."
@@ -204,7 +205,7 @@ def _headline(found: list[Job]) -> str:
     costs = [job.cost_usd for job in found if job.cost_usd is not None]
     spent = f" and cost {words.usd(sum(costs))}" if costs else ""
     troubled = sum(bool(job.findings) for job in found)
-    verdict = f"{troubled:,} need{'s' * (troubled == 1)} a look." if troubled else "All is well."
+    verdict = f"{troubled:,} need{'s' * (troubled == 1)} a look." if troubled else HEALTHY
     runs = words.count(sum(job.runs for job in found), "time")
     return f"{words.count(len(found), 'job')} ran {runs}{spent}. {verdict}"
 

@@ -133,6 +133,10 @@ class Ledger:
     def _connect(self) -> "DuckDBPyConnection":
         import duckdb
 
+        if "?" in str(self.path):  # DuckDB would put its log in another folder
+            raise TailspendError(
+                f'{self.path}: DuckDB cannot use a path with a "?". Set TAILSPEND_HOME.'
+            )
         connection = duckdb.connect(config=OPTIONS | {"temp_directory": f"{self.path}.tmp"})
         if not self.path.exists():
             self._create(connection)

@@ -11,6 +11,8 @@ import time
 import pytest
 
 from benchmarks.simulate import World, simulate
+from tailspend.ledger.errors import TailspendError
+from tailspend.ledger.store import Ledger
 from tests.logs import PLAIN_HEADER, plain_row
 from tests.serving import Server
 
@@ -113,6 +115,14 @@ def test_a_damaged_ledger_gets_a_plain_message_and_is_left_alone(app):
     app.home.ledger.write_bytes(b"not a database" * 1000)
     assert "cannot use the ledger" in app.run("tail", exit_code=1).stderr
     assert app.home.ledger.read_bytes() == b"not a database" * 1000
+
+
+def test_a_home_that_duckdb_cannot_use_gets_a_plain_message(tmp_path):
+    with (
+        pytest.raises(TailspendError, match='a path with a "\\?"'),
+        Ledger(tmp_path / "why?").open(),
+    ):
+        pass
 
 
 def test_eight_commands_at_once_beside_the_service(app, logs, clean, tmp_path):
