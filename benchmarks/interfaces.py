@@ -81,22 +81,26 @@ def _commands(user: User, runs: int) -> Figures:
 
 
 def _service(user: User, runs: int) -> Figures:
-    dearest = user.json("tail")["rows"][0]["key"]
+    tail = user.json("tail")
+    dearest, first_day = tail["rows"][0]["key"], date.fromisoformat(tail["first_day"])
     with Server(user.home, env=user.env) as server:
         time.sleep(5)
         yield "Idle, share of a core", _idle_share(server.process.pid)
-        for name in (*REPORTS, "budget"):
-            path = f"/api/explain/{dearest}" if name == "explain" else f"/api/{name}"
-            questions = (_new_question(name, number) for number in range(20))
-            yield f"`GET /api/{name}`", _slow_answer(server, path, questions)
-        server.json("/api/savings")
-        yield "`GET /api/savings`, repeated", _slow_answer(server, "/api/savings", [{}] * 20)
-        uploads = [_small_table(user.folder).read_bytes() for _ in range(runs)]
-        yield "`POST /api/files`", typical(_upload(server, content) for content in uploads)
         if pages.chromium():
             for name, seconds in pages.time_pages(server.url).items():
                 yield f"Page: {name}", Took(seconds)
             yield "Dropped file shows", Took(pages.time_drop(server.url, user.home / "inbox"))
+        for name in (*REPORTS, "budget"):
+            path = f"/api/explain/{dearest}" if name == "explain" else f"/api/{name}"
+            questions = (_new_question(name, first_day, number) for number in range(20))
+            yield f"`GET /api/{name}`", _slow_answer(server, path, questions)
+        server.json("/api/savings")
+        yield "`GET /api/savings`, repeated", _slow_answer(server, "/api/savings", [{}] * 20)
+        project = user.json("tail", "--by", "project")["rows"][0]["key"]
+        after_calls = (_savings_after_a_call(server, project) for _ in range(runs))
+        yield "`GET /api/savings`, after a new call", typical(after_calls)
+        uploads = [_small_table(user.folder).read_bytes() for _ in range(runs)]
+        yield "`POST /api/files`", typical(_upload(server, content) for content in uploads)
 
 
 def _slow_answer(server: Server, path: str, questions: Iterable[dict[str, object]]) -> Took:
@@ -104,12 +108,18 @@ def _slow_answer(server: Server, path: str, questions: Iterable[dict[str, object
     return Took(statistics.quantiles(seconds, n=20, method="inclusive")[-1])
 
 
-def _new_question(report: str, number: int) -> dict[str, object]:
-    """One that no cache can answer, and that covers the whole ledger."""
+def _new_question(report: str, first_day: date, number: int) -> dict[str, object]:
+    """One that has not been asked: for most reports, a period that starts a day later each time."""
     own = {"explain": {"note": 5000 + number}, "budget": {"job": number}}
     if report == "files":
         return {"limit": 100 + number}
-    return own.get(report) or {"since": date(2020, 1, 1) + timedelta(number), "limit": 100}
+    return own.get(report) or {"since": first_day + timedelta(number + 1), "limit": 100}
+
+
+def _savings_after_a_call(server: Server, project: str) -> Took:
+    usage = pages.USAGE.format(now="2026-10-05T12:00:00Z", session=uuid4()).splitlines()
+    _upload(server, f"{usage[0]},project\n{usage[1]},{project}\n".encode())
+    return clocked(partial(server.json, "/api/savings"))
 
 
 def _mailed(user: User) -> Took:

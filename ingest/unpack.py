@@ -87,7 +87,7 @@ def members(file: "io.BufferedReader[Any]", size: int) -> Iterator[Member]:
     shared = Allowance(size)
     for entry in archive.infolist():
         is_hidden = any(part.startswith((".", "__MACOSX")) for part in entry.filename.split("/"))
-        if not entry.is_dir() and not is_hidden:
+        if not entry.filename.endswith("/") and not is_hidden:
             yield Member(entry.filename, partial(_entry, partial(archive.open, entry), shared))
 
 

@@ -1,6 +1,7 @@
 """JSON as it is really saved: containers, log lines, half-written files, damage and limits."""
 
 import json
+import zipfile
 from random import Random
 
 import pytest
@@ -157,3 +158,17 @@ def test_endless_nesting_over_many_lines_is_refused_at_once(app, opening):
     path = app.drop("runs.json", FIRST, opening * 100_000)
     error = " ".join(app.run("ingest", path, exit_code=1).stderr.split())
     assert "nested beyond the limit" in error
+
+
+def test_zeros_in_a_subagents_notes_stop_nothing(app):
+    note = '{"type":"started","agentId":"a1"}\n'
+    app.drop("journal.jsonl", note, note.replace("a1", "\0\0"))
+    app.drop("runs.json", FIRST)
+    assert app.totals()["cost_usd"] == 0.25
+
+
+def test_an_archives_entry_needs_no_name(app):
+    with zipfile.ZipFile(app.home.inbox / "runs.zip", "w") as archive:
+        archive.writestr("unnamed", encoded(FIRST))
+        archive.filelist[0].filename = "\0nnamed"
+    assert app.json("files")["count"] == 1

@@ -125,6 +125,9 @@ class ClaudeSidecar(JsonReader):
         is_index = {"version", "entries"} <= record.keys()
         return ("agentType" in record or is_journal or is_index) and "timestamp" not in record
 
+    def read(self, data: Data, sink: Sink) -> None:
+        """Only a line that a crash filled with zeros comes here."""
+
 
 def _call(line: Line, message: Message, usage: Usage, sink: Sink) -> Call:
     owner, at_ms = line.owner(), sink.ms(line.timestamp)
