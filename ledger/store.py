@@ -127,6 +127,10 @@ class Ledger:
             except (duckdb.OperationalError, duckdb.FatalException) as error:
                 reason = str(error).splitlines()[0]
                 raise TailspendError(f"{self.path}: cannot use the ledger. {reason}") from error
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+                    raise KeyboardInterrupt from error
+                raise
             finally:
                 self._db = None
 

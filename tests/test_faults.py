@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import signal
 import subprocess
 import sys
 import time
@@ -123,6 +124,21 @@ def test_a_home_that_duckdb_cannot_use_gets_a_plain_message(tmp_path):
         Ledger(tmp_path / "why?").open(),
     ):
         pass
+
+
+def test_ctrl_c_within_a_query_is_an_ordinary_interrupt(tmp_path):
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with Ledger(tmp_path / "ledger.duckdb").open() as db:
+            db.set_meta("kept", "yes")
+        with pytest.raises(KeyboardInterrupt), Ledger(tmp_path / "ledger.duckdb").open() as db:
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            with db.transaction():
+                db.run("delete from meta; select sum(hash(range)) from range(1e12::bigint)")
+    finally:
+        signal.signal(signal.SIGALRM, earlier)
+    with Ledger(tmp_path / "ledger.duckdb").open() as db:
+        assert db.meta("kept") == "yes"
 
 
 def test_eight_commands_at_once_beside_the_service(app, logs, clean, tmp_path):

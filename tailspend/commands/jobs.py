@@ -1,19 +1,16 @@
 """`tailspend jobs`."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 import click
 
 from tailspend.analytics import words
 from tailspend.analytics.jobs import Job, jobs
-from tailspend.limits.stops import stops
 from tailspend.terminal import output
 from tailspend.terminal.advice import change, this_minute
 from tailspend.terminal.output import Column
 from tailspend.terminal.reporting import Request, more, report_command
 
-RECENT, SHOWN_STOPS = timedelta(days=7), 5
 FIGURES = ("Runs", "Every", "Cost", "Median", "Trend", "Last OK")
 LEGEND = "Trend sets the last third of the runs against the first, without spikes."
 
@@ -30,16 +27,12 @@ def command(request: Request) -> None:
     if request.print_data(report, (replace(job, latest_runs=[]) for job in report.jobs)):
         return
     output.say(report.headline, bold=bool(report.count))
-    troubles = [finding.text for job in report.jobs for finding in job.findings]
-    if now:  # a run that was refused is not in the ledger
-        recent = [stop for stop in stops(request.home) if now - stop.at < RECENT][-SHOWN_STOPS:]
-        troubles += [f"{output.day(stop.at, report.timezone)}: {stop.text}" for stop in recent]
-    if troubles:
-        click.echo()
-    for text in troubles:
-        output.say(text, indent="- ")
     if not report.count:
         return
+    if findings := [finding for job in report.jobs for finding in job.findings]:
+        click.echo()
+    for finding in findings:
+        output.say(finding.text, indent="- ")
     rows = (_cells(job, report.timezone) for job in report.jobs)
     output.table([Column("Job", True), *map(Column, FIGURES)], rows)
     output.notes([*more(len(report.jobs), report.count), LEGEND, *report.notes])
