@@ -201,8 +201,10 @@ def digest_threads(db: Db, sessions: str, counted: str, **params: object) -> dic
     """For each session, a number that changes with anything that `load_threads` would give."""
     calls = sql("thread_calls", sessions=sessions, counted=counted, tools="null")
     query = f"""
-        select session_id, hash(bit_xor(hash(calls)), (select bit_xor(hash(rates)) from rates))
+        with tariffs as (select model_id, mode, sum(hash(rates)) as tariff from rates group by all)
+        select session_id, sum(hash(calls, tariff))
         from ({calls}) as calls
+        inner join tariffs using (model_id, mode)
         group by session_id
     """
     return dict(db.run(query, **params).fetchall())

@@ -152,6 +152,9 @@ def test_only_a_target_that_changed_is_replayed_again(app):
     app.drop("timed.jsonl", *timed)
     assert app.json("savings")["saving_usd"] > before["saving_usd"]
     assert targets._shelf.cache_info().misses == replays + 1
+    app.drop("other.csv", PLAIN_HEADER, plain_row(0, "other", model="gpt-4o"))
+    app.json("savings")
+    assert targets._shelf.cache_info().misses == replays + 2
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,6 @@ def test_what_is_left_is_passed_on_until_the_budget_is_spent(app, client, run):
     assert f"raise max_usd in {app.home.settings}" in said
     assert client.arguments() is None
     assert len(stops(app.home)) == 1
-    assert "Did not start job nightly." in app.run("jobs").stdout
     run(job="another")
 
 

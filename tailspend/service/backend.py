@@ -14,7 +14,7 @@ from tailspend.analytics.alerts import recent_alerts
 from tailspend.analytics.files import refusals
 from tailspend.analytics.previous import two_periods
 from tailspend.analytics.rules import Rules
-from tailspend.analytics.savings import SavingsReport, savings
+from tailspend.analytics.savings import savings
 from tailspend.analytics.scope import Scope
 from tailspend.dashboard.backend import LimitUse, Notice
 from tailspend.home import Home, stamp
@@ -81,11 +81,11 @@ class Service:
 
     def warm_up(self) -> None:
         """Do the replays behind the home page, so that the first visitor need not wait for them."""
-        with suppress(TailspendError, OSError):  # the page will meet the same fault, and say so
+        with suppress(TailspendError), self.open() as db:  # the page will name the same fault
             whole = Scope(tz=self.timezone)
-            if periods := two_periods(whole, self._savings(whole)):
-                self._savings(periods.current)
-                self._savings(periods.previous)
+            if periods := two_periods(whole, savings(db, whole, self.rules)):
+                savings(db, periods.current, self.rules)
+                savings(db, periods.previous, self.rules)
 
     def upload(self, name: str, content: IO[bytes]) -> dict[str, str]:
         with self.uploaded(name, content) as (db, path):
@@ -118,10 +118,6 @@ class Service:
 
     def next_report(self) -> datetime | None:
         return None if self.is_demo else next_report(self.workspace.settings, datetime.now(UTC))
-
-    def _savings(self, scope: Scope) -> SavingsReport:
-        with self.open() as db:
-            return savings(db, scope, self.rules)
 
 
 def upload_label(name: str) -> str:

@@ -40,6 +40,7 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
         service = Service(home, folders, is_demo)
         watcher = Watcher(service)
         watcher.catch_up()
+        service.warm_up()
 
         # Imported only now: a process with threads cannot fork its readers, which is quickest.
         import uvicorn
@@ -54,8 +55,7 @@ def serve(home: Home, folders: Sequence[Path], host: str, port: int, is_demo: bo
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
-        tasks = (watcher.run, watcher.listen, Clock(service).run, lambda _: service.warm_up())
-        with _in_background(*tasks):
+        with _in_background(watcher.run, watcher.listen, Clock(service).run):
             _announce(service.workspace, access, listener)
             uvicorn.Server(config).run([listener])
 
