@@ -132,9 +132,11 @@ def test_ctrl_c_within_a_query_is_an_ordinary_interrupt(tmp_path):
         with Ledger(tmp_path / "ledger.duckdb").open() as db:
             db.set_meta("kept", "yes")
         with pytest.raises(KeyboardInterrupt), Ledger(tmp_path / "ledger.duckdb").open() as db:
-            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            db.run("set threads = 1")  # another thread would finish its part first
             with db.transaction():
-                db.run("delete from meta; select sum(hash(range)) from range(1e12::bigint)")
+                db.run("delete from meta")
+                signal.setitimer(signal.ITIMER_REAL, 0.2)
+                db.run("select sum(hash(range)) from range(4_000_000_000)").fetchall()
     finally:
         signal.signal(signal.SIGALRM, earlier)
     with Ledger(tmp_path / "ledger.duckdb").open() as db:
