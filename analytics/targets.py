@@ -4,6 +4,8 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from tailspend.analytics import words
 from tailspend.analytics.engine import sql
 from tailspend.analytics.explain import session_target
@@ -18,8 +20,7 @@ from tailspend.analytics.what_if import passes_for
 from tailspend.ledger.store import Db, Row
 
 KEPT_TARGETS = 20_000
-CANDIDATES = "session_id in (select session_id from candidates)"
-LISTED = "session_id in (select unnest($ids))"
+LISTED = """session_id in (select unnest(from_json($ids, '["varchar"]')))"""
 
 
 class Replayed(NamedTuple):
@@ -30,8 +31,7 @@ class Replayed(NamedTuple):
 def pick(db: Db, scope: Scope, limits: Thresholds) -> list[Row]:
     """The sessions to replay, as the columns of `sql/replay_candidates.sql`."""
     query = sql("replay_candidates", counted=scope.chosen("logged"), budget=limits.replay_calls)
-    db.stage("candidates", query, **scope.params)
-    return db.rows("select * from candidates")
+    return db.rows(query, **scope.params)
 
 
 def replay_targets(
@@ -39,7 +39,9 @@ def replay_targets(
 ) -> dict[Target, Replayed]:
     """A target whose calls are as they were at an earlier replay is not replayed again."""
     counted = scope.chosen("logged", at="at_ms")
-    digests = digest_threads(db, CANDIDATES, counted, **scope.params)
+    digests = digest_threads(
+        db, LISTED, counted, **_params(scope, [row["session_id"] for row in picked])
+    )
     sessions = defaultdict(list)
     for row in picked:
         sessions[_target(row)].append(row["session_id"])
@@ -76,11 +78,15 @@ def _threads(db: Db, scope: Scope, sessions: dict[Target, list[str]]) -> dict[Ta
     """Whole threads, since a call's cost depends on all those before it."""
     groups: dict[Target, list[Thread]] = {target: [] for target in sessions}
     if targets := {one: target for target, ids in sessions.items() for one in ids}:
-        counted, params = scope.chosen("logged", at="at_ms"), scope.params | {"ids": list(targets)}
+        counted, params = scope.chosen("logged", at="at_ms"), _params(scope, list(targets))
         for thread in load_threads(db, PriceBook(db), LISTED, counted, False, **params):
             if thread.counted and thread.is_history:
                 groups[targets[thread.session_id]].append(thread)
     return groups
+
+
+def _params(scope: Scope, ids: list[str]) -> dict[str, object]:
+    return scope.params | {"ids": msgspec.json.encode(ids).decode()}
 
 
 @lru_cache(KEPT_TARGETS)
