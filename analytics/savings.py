@@ -1,6 +1,6 @@
 """The remedies worth acting on, across all sessions and jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from tailspend.analytics import words
@@ -56,6 +56,11 @@ def savings(
         count=len(remedies),
         remedies=remedies[offset:][:limit],
     )
+
+
+def are_comparable(periods: Iterable[Overview], rules: Rules) -> bool:
+    """Replays that leave sessions out cannot be compared."""
+    return all(one.totals.calls <= rules.thresholds.replay_calls for one in periods)
 
 
 def _plans(db: Db, scope: Scope, limits: Thresholds, replays: dict[Target, Replayed]) -> list[Plan]:

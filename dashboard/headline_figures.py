@@ -8,7 +8,7 @@ from tailspend.analytics import words
 from tailspend.analytics.groups import noun
 from tailspend.analytics.overview import Overview
 from tailspend.analytics.previous import TwoPeriods, growth, points, two_periods
-from tailspend.analytics.savings import savings
+from tailspend.analytics.savings import are_comparable, savings
 from tailspend.analytics.scope import Scope
 from tailspend.analytics.tail import TailReport, tail
 from tailspend.dashboard import phrases
@@ -100,10 +100,8 @@ def saving_figure(view: View, head: Overview) -> Figure:
 
 
 def _saving_trend(view: View, periods: TwoPeriods | None) -> Text | None:
-    """Replays that leave sessions out cannot be compared."""
-    rules = view.backend.rules
-    for scope in (periods.current, periods.previous) if periods else ():
-        if view.reports.get(tail, scope, limit=0).totals.calls > rules.thresholds.replay_calls:
-            return Text("", "Too many calls to compare periods")
+    rules, scopes = view.backend.rules, (periods.current, periods.previous) if periods else ()
+    if not are_comparable((view.reports.get(tail, scope, limit=0) for scope in scopes), rules):
+        return Text("", "Too many calls to compare periods")
     trends = Trends(periods, lambda scope: view.reports.get(savings, scope, rules))
     return trends.of(lambda report: report.saving_usd, words.usd)

@@ -12,9 +12,10 @@ from typing import IO
 
 from tailspend.analytics.alerts import recent_alerts
 from tailspend.analytics.files import refusals
+from tailspend.analytics.overview import overview
 from tailspend.analytics.previous import two_periods
 from tailspend.analytics.rules import Rules
-from tailspend.analytics.savings import savings
+from tailspend.analytics.savings import are_comparable, savings
 from tailspend.analytics.scope import Scope
 from tailspend.dashboard.backend import LimitUse, Notice
 from tailspend.home import Home, stamp
@@ -84,8 +85,10 @@ class Service:
         with suppress(TailspendError), self.open() as db:  # the page will name the same fault
             whole = Scope(tz=self.timezone)
             if periods := two_periods(whole, savings(db, whole, self.rules)):
-                savings(db, periods.current, self.rules)
-                savings(db, periods.previous, self.rules)
+                weeks = periods.current, periods.previous
+                if are_comparable((overview(db, week) for week in weeks), self.rules):
+                    for week in weeks:
+                        savings(db, week, self.rules)
 
     def upload(self, name: str, content: IO[bytes]) -> dict[str, str]:
         with self.uploaded(name, content) as (db, path):
