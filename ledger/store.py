@@ -92,6 +92,18 @@ class Db:
             self.run("reset preserve_insertion_order")
 
     @contextmanager
+    def checkpointing(self) -> Iterator[None]:
+        """Write committed changes into the file on another core, while the caller only reads."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        with self.connection.cursor() as other, ThreadPoolExecutor(1) as pool:
+            written = pool.submit(other.execute, "checkpoint ledger")
+            try:
+                yield
+            finally:
+                written.result()  # a failure here is the cause of any that the caller met
+
+    @contextmanager
     def transaction(self) -> Iterator[None]:
         self.connection.begin()
         try:

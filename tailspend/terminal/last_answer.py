@@ -41,7 +41,6 @@ class LastAnswer(Generic[Report]):
         for row in db.rows("select path, stamp from files where refusal is not null"):
             if not (file := self._found.get(row["path"])) or file.stamp != row["stamp"]:
                 return  # this refusal can end without any change to the files found
-        db.run("checkpoint")  # so that closing the ledger does not change its file
         with suppress(OSError):
             self._path.parent.mkdir(exist_ok=True)
             draft = self._path.with_suffix(".tmp")

@@ -93,7 +93,8 @@ class Request:
         last = LastAnswer(self.home, report, question, found)
         if not (answer := last.recall()):
             with workspace.loaded(found, Progress()) as db:
-                answer = report(db, *args), trouble(db)
+                with db.checkpointing():  # so that closing the ledger does not change its file
+                    answer = report(db, *args), trouble(db)
                 last.remember(db, *answer)
         self._warn(answer[1])
         return answer[0]
