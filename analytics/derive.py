@@ -11,10 +11,9 @@ from tailspend.analytics.rules import Rules, Thresholds
 def derive_logged(db: Engine, rules: Rules) -> None:
     """Add the picked sessions' calls, runs and remainders."""
     if add_rates(db, "picked_calls", rules):
-        db.stage("calls", sql("calls"))
-        db.stage("steps", sql("steps"))
-        db.stage("wakes", wakes(rules.thresholds))
-        db.add("usage", sql("call_usage", priced=priced("select * from calls")))
+        parts = {name: db.reused(name, sql(name)) for name in ("calls", "steps")}
+        parts |= {"wakes": wakes(rules.thresholds), "priced": priced("select * from calls")}
+        db.add("usage", sql("call_usage", **parts))
     if add_rates(db, "picked_results", rules):
         db.stage("results", sql("results"))
         db.stage("booked", sql("booked"))

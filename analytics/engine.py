@@ -14,6 +14,9 @@ class Engine(Protocol):
 
     def stage(self, name: str, sql: str, **params: object) -> None: ...
 
+    def reused(self, name: str, sql: str) -> str:
+        """The body for `name as materialized (...)`, a step that its query reads several times."""
+
     def view(self, name: str, sql: str) -> None: ...
 
     def add(self, table: str, sql: str, **params: object) -> object: ...

@@ -62,6 +62,10 @@ class Db:
         """Keep a query's rows under a name until the ledger is closed."""
         self.run(f"create or replace temp table {name} as {sql}", **params)
 
+    def reused(self, name: str, sql: str) -> str:
+        """DuckDB keeps a materialized step by itself, more cheaply than a temporary table."""
+        return sql
+
     def view(self, name: str, sql: str) -> None:
         """Name a query without running it."""
         self.run(f"create or replace temp view {name} as {sql}")

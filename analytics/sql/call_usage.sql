@@ -1,5 +1,11 @@
 -- One row is one call with its cost, its rereads and the cause of any cache miss.
-with priced as materialized ({priced}),  -- so that every core takes a part of what follows
+with calls as materialized ({calls}),
+
+steps as materialized ({steps}),
+
+wakes as ({wakes}),
+
+priced as ({priced}),
 
 firsts as (
     select session_id, min(at_ms) as started_ms from calls group by session_id
@@ -34,7 +40,7 @@ missed as (
         wakes.wake_period_ms,
         coalesce(wakes.is_idle, false) as is_idle
     from priced
-    inner join sessions on priced.session_id = sessions.session_id
+    left join sessions on priced.session_id = sessions.session_id
     left join jobs on priced.session_id = jobs.session_id
     left join steps on priced.call_id = steps.call_id
     left join wakes on priced.call_id = wakes.call_id

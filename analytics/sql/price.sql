@@ -19,7 +19,7 @@ with listed as (
         spend.stated_usd is null
         or ({is_logged} and rates.is_override and rates.input_rate is not null) as is_estimate
     from ({rows}) as spend
-    inner join rates
+    left join rates  -- one always fits; an inner join would make DuckDB expect next to no rows
         on spend.model_id = rates.model_id and spend.mode = rates.mode
         and spend.at_ms >= rates.from_ms and spend.at_ms < rates.until_ms
         and spend.at_ms % 86400000 >= rates.from_day_ms

@@ -23,6 +23,10 @@ class SparkEngine:
     def stage(self, name: str, sql: str, **params: object) -> None:
         self._query(sql, params).localCheckpoint().createOrReplaceTempView(name)
 
+    def reused(self, name: str, sql: str) -> str:
+        self.stage(name, sql)
+        return f"select * from {name}"
+
     def view(self, name: str, sql: str) -> None:
         self.spark.sql(f"create or replace temp view {name} as {_translated(sql)}")
 
