@@ -8,7 +8,7 @@ from xxhash import xxh3_128
 
 from tailspend.ingest.formats.json_readers import JSON_READERS
 from tailspend.ingest.json_reader import BadParts, JsonReader
-from tailspend.ingest.json_scan import Data
+from tailspend.ingest.json_scan import Data, is_wanted
 from tailspend.ingest.options import (
     MAX_KEPT_PROBLEMS,
     MAX_TABLE_BYTES,
@@ -27,6 +27,8 @@ UNKNOWN = (
     "model, input_tokens and output_tokens, or your names for them under [columns] in the settings."
 )
 TOO_LARGE = f"the table is larger than the limit of {MAX_TABLE_BYTES // MIB:,} MiB. Split it."
+
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class JsonFile:
@@ -50,10 +52,8 @@ class JsonFile:
                 for reason in parts.args:
                     self.sink.reject(line(), reason)
         elif self.rows:
-            self.rows.add(msgspec.json.decode(data, type=dict[str, Any]), line())
-        elif self._choose(msgspec.json.decode(data, type=dict[str, Any])) and (
-            not self.needles or any(map(bytes(data).__contains__, self.needles))
-        ):
+            self.rows.add(_decode(data), line())
+        elif self._choose(_decode(data)) and is_wanted(data, self.needles):
             self.record(data, line)
 
     def text(self, line: int) -> None:

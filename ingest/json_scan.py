@@ -65,6 +65,10 @@ def scan(stream: BufferedIOBase, consumer: Consumer, sink: Sink) -> None:
         memoryview(buffer)[:kept] = view[used:filled]
 
 
+def is_wanted(record: Data, needles: tuple[bytes, ...]) -> bool:
+    return not needles or any(map(stringzilla.Str(record).contains, needles))
+
+
 class _Block:
     """Some lines of a stream."""
 
@@ -105,18 +109,17 @@ class _Block:
 
     def _wanted_lines(self) -> Iterator[tuple[int, int]]:
         """The start and end of each line that holds a needle, in order."""
-        buffer, size, at = self.buffer, len(self.view), 0
-        while at < size and not self.consumer.needles:
-            end = buffer.find(b"\n", at)
+        text, at, ends = stringzilla.Str(self.view), 0, {}
+        find, find_last = text.find, text.rfind
+        while at < len(text) and not self.consumer.needles:
+            end = find(b"\n", at)
             yield at, end
             at = end + 1
-        find, spans = stringzilla.Str(self.view).find, set()
         for needle in self.consumer.needles:
             end = at
             while (hit := find(needle, end)) >= 0:
-                end = buffer.find(b"\n", hit)
-                spans.add((buffer.rfind(b"\n", 0, hit) + 1, end))
-        yield from sorted(spans)
+                ends[find_last(b"\n", 0, hit) + 1] = end = find(b"\n", hit)
+        yield from sorted(ends.items())
 
     def _line(self) -> int:
         """The current line's number, counted only when someone asks."""
@@ -204,8 +207,7 @@ class _Block:
             data = json.dumps(item, ensure_ascii=False, separators=(",", ":")).encode(
                 errors="replace"
             )
-            needles = self.consumer.needles
-            if not needles or any(needle in data for needle in needles):
+            if is_wanted(data, self.consumer.needles):
                 self.consumer.record(data, lambda: self.line_now)
         except (msgspec.DecodeError, BadRecord) as error:
             self.sink.reject(self.line_now, str(error))

@@ -11,7 +11,7 @@ from tailspend.ledger.records import TABLES, Record
 if TYPE_CHECKING:
     import polars as pl
 
-HELD_RECORDS = 10_000
+HELD_RECORDS = 256  # so few that they are still in the processor's cache when they are written
 
 
 class Staged(NamedTuple):
