@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from errno import EDQUOT, EFBIG, ENOSPC
-from io import BufferedReader
+from io import BufferedReader, BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import stringzilla
 from msgspec import Struct
 from msgspec.structs import replace
 from xxhash import xxh3_128
@@ -108,13 +110,15 @@ class FileReader:
             if b"\0" in head[:1024]:
                 raise Refusal(UNKNOWN)
             return self._json(member.open(), xxh3_128(), sink, reading)
-        data = b"".join([head, *_chunks(stream, MAX_TABLE_BYTES)])
+        with BytesIO() as whole:  # grows in place, where joining would copy it all again
+            whole.writelines(chain([head], _chunks(stream, MAX_TABLE_BYTES)))
+            data = whole.getvalue()
         if len(data) > MAX_TABLE_BYTES:
             raise Refusal(TOO_LARGE)
         file = reading.after
         file.position, file.content_hash = len(data), xxh3_128(data).hexdigest()
         data = table_cells.as_utf8(data)
-        file.lines = data.count(b"\n")
+        file.lines = stringzilla.count(data, b"\n")
         if not (header := table_cells.find_header(data, self.options)):
             raise Refusal(UNKNOWN)
         table = table_cells.csv_table(data, header, self.options)

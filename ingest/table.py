@@ -116,7 +116,9 @@ class Table:
         if required:
             self.require(*names)
         cells = self.text(*names)
-        values, name = parse(cells), self.find(*names)
+        if not (name := self.find(*names)):
+            return parse(cells.clear()).clear(len(cells))
+        values = parse(cells)
         self.reject(values.is_null() & cells.is_not_null(), f'"{name}" is not {kind}')
         if required:
             self.reject(cells.is_null(), f'"{name}" is empty')

@@ -14,6 +14,7 @@ import msgspec
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
+import stringzilla
 
 from tailspend.ingest.formats.table_formats import TABLE_FORMATS
 from tailspend.ingest.options import (
@@ -72,8 +73,8 @@ def find_header(data: bytes, options: ReadOptions) -> Header | None:
 
 
 def csv_table(data: bytes, header: Header, options: ReadOptions) -> Table:
-    breaks = data.count(b"\n", header.end, -1)
-    _check_size(max(breaks, data.count(b"\r")), len(header.names))
+    breaks = stringzilla.count(data, b"\n", header.end, -1)
+    _check_size(max(breaks, stringzilla.count(data, b"\r")), len(header.names))
     cells, ragged = _parsed(data, header)
     cells, is_too_wide = _with_ragged(cells, ragged, header.separator)
     lines = pl.int_range(len(cells), eager=True) + header.line + 1
