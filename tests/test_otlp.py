@@ -6,16 +6,21 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.sdk.logs import LoggerProvider
 from opentelemetry.sdk.logs.export import BatchLogRecordProcessor
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-from tailspend.service.otlp import MAX_EXPORT_BYTES
+from tailspend.ingest.options import Refusal
+from tailspend.service import otlp_body
+from tailspend.service.otlp_body import MAX_EXPORT_BYTES, MAX_OBJECTS
 from tailspend.service.telemetry import append
 from tests.conftest import encoded
 from tests.logs import SONNET
@@ -113,6 +118,9 @@ def test_a_bad_record_is_reported_and_costs_no_other(service):
         (JSON | GZIP, b"{}", 400),
         (JSON | GZIP, gzip.compress(b" " * (MAX_EXPORT_BYTES + 1), 1), 413),
         (JSON, encoded({"resourceLogs": [{"scopeLogs": [{"logRecords": [{}] * 100_001}]}]}), 413),
+        (JSON, b'{"resourceLogs": [' + b"{}," * MAX_OBJECTS + b"{}]}", 413),
+        (PROTOBUF | GZIP, gzip.compress(b"\n\0" * (MAX_OBJECTS + 1), 1), 413),
+        (PROTOBUF | GZIP, gzip.compress(b"\x0b" * (2 * MAX_OBJECTS + 1), 1), 400),
         (JSON | {"content-encoding": "br"}, b"{}", 415),
         ({"content-type": "text/plain"}, b"{}", 415),
     ],
@@ -120,6 +128,30 @@ def test_a_bad_record_is_reported_and_costs_no_other(service):
 )
 def test_a_body_that_is_not_otlp_is_refused_for_good(service, headers, body, status):
     assert service[1].client.post("/v1/logs", content=body, headers=headers).status_code == status
+
+
+VALUES = st.one_of(
+    st.fixed_dictionaries({"string_value": st.text("\n\0é", max_size=200)}),
+    st.fixed_dictionaries({"int_value": st.integers(-(2**63), 2**63 - 1)}),
+    st.fixed_dictionaries({"double_value": st.floats()}),
+)
+
+
+@given(st.lists(st.lists(VALUES, max_size=4), min_size=1, max_size=4))
+def test_a_protobuf_export_is_refused_from_just_past_the_limit_of_objects(records):
+    logs = [
+        {"time_unix_nano": 1, "flags": 1, "attributes": [{"key": "k", "value": v} for v in values]}
+        for values in records
+    ]
+    export = ExportLogsServiceRequest(resource_logs=[{"scope_logs": [{"log_records": logs}]}])
+    body, objects = export.SerializeToString(), 2 + len(records) + 2 * sum(map(len, records))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(otlp_body, "MAX_OBJECTS", objects)
+        (group,) = otlp_body.decode(body, False, ExportLogsServiceRequest).resource_logs
+        assert len(group.scope_logs[0].log_records) == len(records)
+        patch.setattr(otlp_body, "MAX_OBJECTS", objects - 1)
+        with pytest.raises(Refusal, match="objects"):
+            otlp_body.decode(body, False, ExportLogsServiceRequest)
 
 
 def test_what_cannot_be_stored_is_not_acknowledged(app):

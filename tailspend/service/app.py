@@ -18,6 +18,7 @@ from tailspend.service.backend import Service
 from tailspend.service.body_limit import limited
 from tailspend.service.failures import documented, handle_failures
 from tailspend.service.guard import Guard
+from tailspend.service.otlp_body import MAX_EXPORT_BYTES
 from tailspend.service.watcher import Watcher
 
 API_ROOTS = ("api", "v1", "healthz", "login")
@@ -85,5 +86,5 @@ def _body_limit(service: Service, path: str) -> tuple[int, str]:
     if path == "/login":
         return login.MAX_FORM_BYTES, ""
     if path.startswith("/v1/"):
-        return min(most, otlp.MAX_EXPORT_BYTES), "Send smaller batches."
+        return min(most, MAX_EXPORT_BYTES), "Send smaller batches."
     return most, "Compress or split the file, or raise max_body_mib under [service]."

@@ -1,12 +1,8 @@
 """`POST /v1/logs` and `/v1/traces`: OTLP over HTTP, as JSON or protobuf."""
 
-import gzip
-import json
 import zlib
-from io import BytesIO
 from typing import Any
 
-import msgspec
 from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Request, Response
@@ -17,15 +13,13 @@ from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as logs
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 from starlette.exceptions import HTTPException
 
-from tailspend.ingest.formats.otel import Export
-from tailspend.ingest.options import MIB, Refusal
+from tailspend.ingest.options import Refusal
 from tailspend.service.backend import Service
 from tailspend.service.failures import MEANINGS
+from tailspend.service.otlp_body import decode
 from tailspend.service.telemetry import append, usage_lines
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
-MAX_EXPORT_BYTES = 32 * MIB  # as sent, and once unpacked
-TOO_LARGE = f"An export may unpack to {MAX_EXPORT_BYTES // MIB} MiB. Send smaller batches."
 CONTENT = {
     JSON: {"schema": {"type": "object"}},
     PROTOBUF: {"schema": {"type": "string", "format": "binary"}},
@@ -74,14 +68,7 @@ async def _export(request: Request, kind: type[Message], reply: Any, counter: st
 def _store(service: Service, body: bytes, encoding: str, kind: type[Message] | None) -> list[str]:
     """Returns why each rejected record was."""
     try:
-        if encoding == "gzip":
-            body = gzip.GzipFile(fileobj=BytesIO(body)).read(MAX_EXPORT_BYTES + 1)
-        if len(body) > MAX_EXPORT_BYTES:
-            raise HTTPException(413, TOO_LARGE)
-        # Unlike msgspec, `json` accepts the half of an emoji that ends a shortened prompt.
-        plain = json_format.MessageToDict(kind.FromString(body)) if kind else json.loads(body)
-        export = msgspec.convert(plain, Export, strict=False)
-        lines, reasons = usage_lines(export)
+        lines, reasons = usage_lines(decode(body, encoding == "gzip", kind))
     except Refusal as error:
         raise HTTPException(413, str(error)) from error
     except (ValueError, DecodeError, RecursionError, OSError, EOFError, zlib.error) as error:
