@@ -20,7 +20,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from tailspend.ingest.options import Refusal
 from tailspend.service import otlp_body
-from tailspend.service.otlp_body import MAX_EXPORT_BYTES, MAX_OBJECTS
+from tailspend.service.otlp_body import MAX_EXPORT_BYTES, MAX_FIELDS
 from tailspend.service.telemetry import append
 from tests.conftest import encoded
 from tests.logs import SONNET
@@ -118,9 +118,9 @@ def test_a_bad_record_is_reported_and_costs_no_other(service):
         (JSON | GZIP, b"{}", 400),
         (JSON | GZIP, gzip.compress(b" " * (MAX_EXPORT_BYTES + 1), 1), 413),
         (JSON, encoded({"resourceLogs": [{"scopeLogs": [{"logRecords": [{}] * 100_001}]}]}), 413),
-        (JSON, b'{"resourceLogs": [' + b"{}," * MAX_OBJECTS + b"{}]}", 413),
-        (PROTOBUF | GZIP, gzip.compress(b"\n\0" * (MAX_OBJECTS + 1), 1), 413),
-        (PROTOBUF | GZIP, gzip.compress(b"\x0b" * (2 * MAX_OBJECTS + 1), 1), 400),
+        (JSON, b'{"resourceLogs": [' + b"{}," * MAX_FIELDS + b"{}]}", 413),
+        (PROTOBUF | GZIP, gzip.compress(b"\n\0" * (MAX_FIELDS + 1), 1), 413),
+        (PROTOBUF | GZIP, gzip.compress(b"\x0b" * (2 * MAX_FIELDS + 1), 1), 400),
         (JSON | {"content-encoding": "br"}, b"{}", 415),
         ({"content-type": "text/plain"}, b"{}", 415),
     ],
@@ -138,19 +138,19 @@ VALUES = st.one_of(
 
 
 @given(st.lists(st.lists(VALUES, max_size=4), min_size=1, max_size=4))
-def test_a_protobuf_export_is_refused_from_just_past_the_limit_of_objects(records):
+def test_a_protobuf_export_is_refused_from_just_past_the_limit_of_fields(records):
     logs = [
         {"time_unix_nano": 1, "flags": 1, "attributes": [{"key": "k", "value": v} for v in values]}
         for values in records
     ]
     export = ExportLogsServiceRequest(resource_logs=[{"scope_logs": [{"log_records": logs}]}])
-    body, objects = export.SerializeToString(), 2 + len(records) + 2 * sum(map(len, records))
+    body, fields = export.SerializeToString(), 2 + 3 * len(records) + 4 * sum(map(len, records))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(otlp_body, "MAX_OBJECTS", objects)
+        patch.setattr(otlp_body, "MAX_FIELDS", fields)
         (group,) = otlp_body.decode(body, False, ExportLogsServiceRequest).resource_logs
         assert len(group.scope_logs[0].log_records) == len(records)
-        patch.setattr(otlp_body, "MAX_OBJECTS", objects - 1)
-        with pytest.raises(Refusal, match="objects"):
+        patch.setattr(otlp_body, "MAX_FIELDS", fields - 1)
+        with pytest.raises(Refusal, match="fields"):
             otlp_body.decode(body, False, ExportLogsServiceRequest)
 
 

@@ -14,10 +14,10 @@ from tailspend.ingest.formats.otel import Export
 from tailspend.ingest.options import MIB, Refusal
 
 MAX_EXPORT_BYTES = 32 * MIB  # as sent, and once unpacked
-# An empty object takes two bytes to send and hundreds to hold. 32 MiB of events have 2.2M objects.
-MAX_OBJECTS = 3_000_000
+# A field can take two bytes to send and hundreds to hold. 32 MiB of events have about 4.5M.
+MAX_FIELDS = 5_000_000
 TOO_LARGE = (
-    f"An export may unpack to {MAX_EXPORT_BYTES // MIB} MiB and {MAX_OBJECTS:,} objects. "
+    f"An export may unpack to {MAX_EXPORT_BYTES // MIB} MiB and {MAX_FIELDS:,} fields. "
     "Send smaller batches."
 )
 VARINT, SIZED, FIXED_BYTES = 0, 2, {1: 8, 5: 4}  # protobuf's wire types, but for obsolete groups
@@ -27,23 +27,23 @@ def decode(body: bytes, is_gzip: bool, kind: type[Message] | None) -> Export:
     """`kind` is the protobuf message that the body holds, or None for JSON."""
     if is_gzip:
         body = gzip.GzipFile(fileobj=BytesIO(body)).read(MAX_EXPORT_BYTES + 1)
-    if len(body) > MAX_EXPORT_BYTES or _has_too_many_objects(body, kind):
+    if len(body) > MAX_EXPORT_BYTES or _has_too_many_fields(body, kind):
         raise Refusal(TOO_LARGE)
     # Unlike msgspec, `json` accepts the half of an emoji that ends a shortened prompt.
     plain = json_format.MessageToDict(kind.FromString(body)) if kind else json.loads(body)
     return msgspec.convert(plain, Export, strict=False)
 
 
-def _has_too_many_objects(body: bytes, kind: type[Message] | None) -> bool:
-    if len(body) <= 2 * MAX_OBJECTS:
+def _has_too_many_fields(body: bytes, kind: type[Message] | None) -> bool:
+    if len(body) <= 2 * MAX_FIELDS:
         return False
     if not kind:
-        return body.count(b"{") + body.count(b"[") > MAX_OBJECTS
-    return any(islice(_message_starts(body, kind), MAX_OBJECTS, None))
+        return sum(map(body.count, (b"{", b"[", b":"))) > MAX_FIELDS
+    return any(islice(_steps(body, kind), MAX_FIELDS, None))
 
 
-def _message_starts(body: bytes, kind: type[Message]) -> Iterator[int]:
-    """Where each nested message begins. The protobuf library can only build them all at once."""
+def _steps(body: bytes, kind: type[Message]) -> Iterator[int]:
+    """A step for each field, at any depth. The protobuf library can only build them all at once."""
     at, inside = 0, [(len(body), kind.DESCRIPTOR)]
     while at < len(body):
         while at >= inside[-1][0]:
@@ -54,7 +54,6 @@ def _message_starts(body: bytes, kind: type[Message]) -> Iterator[int]:
             field = inside[-1][1].fields_by_number.get(tag >> 3)
             if field and field.message_type:
                 inside.append((at + size, field.message_type))
-                yield at
             else:
                 at += size
         elif wire_type == VARINT:
@@ -63,6 +62,7 @@ def _message_starts(body: bytes, kind: type[Message]) -> Iterator[int]:
             at += FIXED_BYTES[wire_type]
         else:
             raise DecodeError
+        yield at
 
 
 def _varint(body: bytes, at: int) -> tuple[int, int]:
