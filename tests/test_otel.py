@@ -25,13 +25,12 @@ CHAT = {
 }
 
 
-def trace(*calls):
+def trace(*calls, agent=CHAT | {names.GEN_AI_OPERATION_NAME: "invoke_agent"}):
     """An agent's span, which repeats the totals, around a span for each call."""
     exporter = InMemorySpanExporter()
     provider = TracerProvider(resource=Resource({"service.name": "triage"}))
     provider.add_span_processor(SimpleSpanProcessor(exporter))
     tracer = provider.get_tracer("test")
-    agent = CHAT | {names.GEN_AI_OPERATION_NAME: "invoke_agent"}
     with tracer.start_as_current_span("invoke_agent", attributes=agent):
         for attributes in calls:
             tracer.start_span("chat", attributes=attributes).end()
@@ -107,3 +106,11 @@ def test_a_span_joins_the_call_that_has_its_response_id(app):
     app.drop("traces.jsonl", trace(CHAT | {names.GEN_AI_RESPONSE_ID: long_id("msg", 1)}))
     app.drop("s1.jsonl", assistant(1, usage(300, 100, 600, 80)))
     assert {name: row["calls"] for name, row in app.sessions().items()} == {"s1": 1}
+
+
+def test_a_span_without_an_operation_is_no_call_if_its_child_has_usage(app):
+    unnamed = {name: value for name, value in CHAT.items() if name != names.GEN_AI_OPERATION_NAME}
+    export = trace(unnamed, agent=unnamed)
+    export["resourceSpans"][0]["scopeSpans"][0]["spans"].reverse()
+    app.drop("spans.json", export)
+    assert app.totals()["calls"] == 1

@@ -38,6 +38,8 @@ from tailspend.ledger.records import (
 Attributes = dict[str, Any]
 
 MAIN_QUERIES = ("repl_main_thread", "sdk", "main")
+OPERATION = "gen_ai.operation.name"
+REMEMBERED_PARENTS = 1000
 # An agent's or a workflow's span may repeat its children's totals.
 MODEL_OPERATIONS = (None, "chat", "text_completion", "generate_content", "embeddings")
 # Each field of `ModelSpan` under its present name, then under older and neighbouring ones.
@@ -78,6 +80,7 @@ class Signal(Struct, rename="camel", gc=False):
     event_name: str = ""
     trace_id: Name = None
     span_id: Name = None
+    parent_span_id: Name = None
     time_unix_nano: int | None = None
     observed_time_unix_nano: int | None = None
     end_time_unix_nano: int | None = None
@@ -161,34 +164,41 @@ class Telemetry(JsonReader):
     name = "OpenTelemetry"
     needles = (b'api_request"', b'api_error"', b'"gen_ai.usage.')
 
+    parents: dict[str, bool] = {}  # the ids of spans with a recent child that has usage
+
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
         return bool({"resourceLogs", "resourceSpans", "resourceMetrics"} & record.keys())
 
     def read(self, data: Data, sink: Sink) -> None:
-        take_each(signals(_decode(data)), lambda found: _take(*found, sink))
+        take_each(signals(_decode(data)), lambda found: _take(*found, self.parents, sink))
 
 
 def signals(export: Export) -> Iterator[tuple[Signal, Attributes]]:
-    """Each log record and span, with its own attributes over those of its resource."""
+    """Each log record and span, with its own attributes over those of its resource.
+
+    Spans come as they ended, so children come before their parents.
+    """
+    found = []
     for group in (*export.resource_logs, *export.resource_spans):
         shared = group.resource.values() if group.resource else {}
         shared = {name: shared[name] for name in RESOURCE_NAMES & shared.keys()}
         for scope in (*group.scope_logs, *group.scope_spans):
-            for signal in (*scope.log_records, *scope.spans):
-                yield signal, shared | signal.values()
+            found += [(signal, shared) for signal in (*scope.log_records, *scope.spans)]
+    for signal, shared in sorted(found, key=lambda one: one[0].end_time_unix_nano or 0):
+        yield signal, shared | signal.values()
 
 
-def _take(signal: Signal, values: Attributes, sink: Sink) -> None:
+def _take(signal: Signal, values: Attributes, parents: dict[str, bool], sink: Sink) -> None:
     event = str(values.get("event.name", signal.event_name)).removeprefix("claude_code.")
     if event in ("api_request", "api_error"):
         _claude_event(signal, values, event == "api_error", sink)
     elif (
         signal.end_time_unix_nano
         and not signal.name.startswith("claude_code.")
-        and values.get("gen_ai.operation.name") in MODEL_OPERATIONS
+        and values.get(OPERATION) in MODEL_OPERATIONS
     ):
-        _model_span(signal, values, sink)
+        _model_span(signal, values, parents, sink)
 
 
 def _claude_event(signal: Signal, values: Attributes, is_error: bool, sink: Sink) -> None:
@@ -225,7 +235,7 @@ def _claude_event(signal: Signal, values: Attributes, is_error: bool, sink: Sink
         sink.add(call)
 
 
-def _model_span(signal: Signal, values: Attributes, sink: Sink) -> None:
+def _model_span(signal: Signal, values: Attributes, parents: dict[str, bool], sink: Sink) -> None:
     fields = {
         name: values[spelling]
         for name, spellings in SPAN_NAMES.items()
@@ -234,6 +244,11 @@ def _model_span(signal: Signal, values: Attributes, sink: Sink) -> None:
     }
     if "prompt" not in fields and "output" not in fields:
         return
+    parents[_hex(signal.parent_span_id)] = True
+    if len(parents) > REMEMBERED_PARENTS:
+        del parents[next(iter(parents))]
+    if signal.span_id and _hex(signal.span_id) in parents and OPERATION not in values:
+        return  # an older agent's span, which repeats its children's totals
     for name in fields.keys() & {"user", "conversation_id"}:
         fields[name] = str(fields[name])  # applications set these, often as numbers
     span = msgspec.convert(fields, ModelSpan, strict=False)

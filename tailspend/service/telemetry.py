@@ -31,7 +31,7 @@ TOO_MANY = (
 # The attributes that the reader uses. Any other might hold a prompt or an answer.
 KEPT_NAMES = {
     "event.name",
-    "gen_ai.operation.name",
+    otel.OPERATION,
     *(field.encode_name for field in msgspec.structs.fields(otel.ClaudeEvent)),
     *" ".join(otel.SPAN_NAMES.values()).split(),
 }
