@@ -254,3 +254,18 @@ def test_runs_appended_to_one_log_are_dated_by_their_threads(app):
     assert days == {"2026-10-06": 105, "2026-10-07": 105}
     with app.workspace().open() as db:
         assert db.value("select count(*) from runs where is_error and job = 'triage'") == 1
+
+
+def test_a_subagents_rollout_adds_to_its_parents_exec_output(app):
+    _, subagent = sorted((RECORDED / "0.177-subagent/sessions").iterdir())
+    app.run("ingest", RECORDED / "0.177-subagent/exec", subagent)
+    totals = app.totals()
+    assert totals["total_tokens"] == app.totals(RECORDED / "0.177-subagent")["total_tokens"]
+
+
+def test_runs_that_write_to_one_log_at_once_all_count(app):
+    starts = [{"type": "thread.started", "thread_id": name} for name in ("killed", "a", "b")]
+    ends = [{"type": "turn.completed", "usage": used(tokens)} for tokens in (100, 300)]
+    app.drop("runs.jsonl", *starts, *ends)
+    assert "wrote to it at once" in app.run("spend").stderr
+    assert (app.totals()["input_tokens"], set(app.sessions())) == (400, {"a", "b"})

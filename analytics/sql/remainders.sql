@@ -29,6 +29,7 @@ known as (
         count(calls.cost_usd) < count(*) as has_unpriced
     from picked_usage as calls
     inner join pooling on calls.session_id = pooling.session_id
+    where not (calls.source = 'codex' and calls.is_subagent)  -- `codex exec` leaves those out
     group by calls.session_id, case when pooling.is_pooled then '' else calls.model end
 ),
 

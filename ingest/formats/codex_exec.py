@@ -16,6 +16,11 @@ from tailspend.ingest.sink import BadRecord, Sink
 from tailspend.ledger.records import EARLIEST_MS, LATEST_MS, Result, TimeSource, stable_id
 
 UUID_7 = re.compile(r"([\da-f]{8})-([\da-f]{4})-7")  # it starts with the time when it was made
+MAX_RUNNING = 1000
+OVERLAP = (
+    "some runs wrote to it at once, so their tokens may stand under each other's sessions. "
+    "Give each run a file of its own."
+)
 
 
 class Event(Struct):
@@ -34,7 +39,8 @@ class CodexExec(JsonReader):
 
     thread_id: str | None = None
     newest_thread_ms: int = 0
-    started_ms: int | None = None
+    # Threads whose turn has not ended, with their times if known. A killed run stays among them.
+    running: list[tuple[str, int | None]] = []
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
@@ -58,19 +64,22 @@ class CodexExec(JsonReader):
         made = UUID_7.match(thread_id or "")
         made_ms = int(made[1] + made[2], 16) if made else 0
         is_new = EARLIEST_MS <= self.newest_thread_ms < made_ms < LATEST_MS
-        self.started_ms = made_ms if is_new else None
+        if thread_id:
+            self.running = [*self.running[-MAX_RUNNING:], (thread_id, made_ms if is_new else None)]
         self.thread_id, self.newest_thread_ms = thread_id, max(self.newest_thread_ms, made_ms)
 
     def _turn(self, total: Buckets, is_error: bool, sink: Sink) -> None:
         if not self.thread_id:
             raise BadRecord('no "thread.started" line comes before it')
-        at_ms, time_source = sink.fallback_time
-        if self.started_ms:
-            at_ms, time_source = self.started_ms, TimeSource.FIELD
+        # A turn does not name its thread, so it goes to the latest that is still running.
+        thread_id, started_ms = self.running.pop() if self.running else (self.thread_id, None)
+        if thread_id != self.thread_id:
+            sink.warn(OVERLAP)
+        at_ms, time_source = (started_ms, TimeSource.FIELD) if started_ms else sink.fallback_time
         result = Result(
-            run_id=stable_id(f"{self.thread_id}{total}"),
+            run_id=stable_id(f"{thread_id}{total}"),
             source="codex",
-            session_id=self.thread_id,
+            session_id=thread_id,
             job=sink.job,
             at_ms=at_ms,
             time_source=time_source,
@@ -83,4 +92,3 @@ class CodexExec(JsonReader):
             outcome="failed" if is_error else "success",
         )
         sink.add(result)
-        self.started_ms = None
