@@ -147,3 +147,18 @@ def test_usage_in_an_unknown_envelope_is_named_not_guessed(app):
 def test_what_a_user_wrote_is_not_taken_for_their_name(app, beside, user):
     app.drop("log.jsonl", {"session_id": "s1", "response": chat(1)} | beside)
     assert app.sessions()["s1"]["user"] == user
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [{"timestamp": "2026-10-05 12:00:00,123"}, {"@timestamp": at()}, {"time": 1.5, "ts": NOON}],
+)
+def test_a_responses_time_may_stand_under_a_logging_librarys_name(app, notes):
+    app.drop("log", notes | {"response": WHOLE})
+    assert app.json("spend")["first_day"] == "2026-10-05"
+
+
+def test_a_response_in_a_place_that_we_do_not_know_is_listed_as_rejected(app):
+    request = {"request": {"max_tokens": 100}}
+    app.drop("log", WHOLE, request, {"completion": chat(1)}, {"response": json.dumps(chat(2))})
+    assert [problem["line"] for problem in app.json("files")["files"][0]["problems"]] == [3, 4]

@@ -205,3 +205,8 @@ def test_a_huge_line_between_two_calls_loses_neither(app):
     image = {"type": "user", "sessionId": "s1", "image": "A" * 50_000_000}
     app.drop("a.jsonl", assistant(1, usage(1)), image, assistant(2, usage(2)))
     assert counted(app) == (2, 3, 0)
+
+
+def test_a_call_without_an_output_count_is_still_a_call(app):
+    app.drop("t.jsonl", assistant(1, usage(10)), assistant(2, {"input_tokens": 1000}))
+    assert app.totals()["input_tokens"] == 1010

@@ -30,6 +30,9 @@ from tailspend.ledger.records import MAIN_THREAD, NO_SESSION, Call, Priority, ca
 Object = dict[str, Any]
 
 WRAPPERS = ("response", "result", "message", "body", "data", "event")
+ANY_USAGE = re.compile(rb'"usage\\?":\s*\{')
+TIME_NAMES = ("Timestamp", "@timestamp", "time", "ts", "asctime")  # as logging libraries call it
+LIKE_TIME = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\d{10}(?:\d{3})?(?:\.|$)")
 STREAM_EVENTS = ("message_start", "message_delta")
 OPENAI_OBJECTS = ("chat.completion", "chat.completion.chunk", "response", "text_completion")
 REMEMBERED_RESPONSES = 1000  # that a later one may continue
@@ -91,7 +94,7 @@ class OpenAiResponse(Struct):
 
 class Responses(JsonReader):
     name = "API responses"
-    needles = (b'_tokens"',)
+    needles = (b"_tokens",)
     allows_text = True
 
     started: tuple[Counted, Notes] | None = None  # how Anthropic's latest stream began
@@ -107,8 +110,12 @@ class Responses(JsonReader):
         if (response := _unwrapped(record)) is None:
             if "usage" in record:
                 raise BadRecord(OTHER_FORMAT)
+            if ANY_USAGE.search(data):
+                raise BadRecord('its usage is in no known place. Log it as JSON under "response"')
             return
-        notes = convert(record | {"user": _user(record)}, Notes, strict=False)
+        notes = convert(
+            record | {"user": _user(record), "timestamp": _time(record)}, Notes, strict=False
+        )
         if response.get("type") == "message_start":
             started = convert(response.get("message"), Counted)
             _anthropic(started, notes, sink, is_partial=True)
@@ -179,6 +186,14 @@ def _anthropic(counted: Counted, notes: Notes, sink: Sink, is_partial: bool = Fa
     position = sink.count()
     for one in (*hidden_calls(call, usage), call):
         sink.add(one, position)
+
+
+def _time(record: Object) -> object:
+    """Another name counts only where it holds a time: it might be a duration."""
+    given = record.get("timestamp")
+    others = (record.get(name) for name in TIME_NAMES)
+    found = given or next((one for one in others if LIKE_TIME.match(str(one))), None)
+    return found.replace(",", ".") if isinstance(found, str) else found
 
 
 def _user(record: Object) -> str | None:

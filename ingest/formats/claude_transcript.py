@@ -68,7 +68,7 @@ _decode = msgspec.json.Decoder(Line, strict=False).decode
 
 class ClaudeTranscript(JsonReader):
     name = "Claude Code transcript"
-    needles = (b'"output_tokens"', b'"subtype"')
+    needles = (b'put_tokens"', b'"subtype"')
 
     assembler: Assembler = field(default_factory=Assembler)
     compacted: set[str | None] = set()  # threads whose next call starts afresh
