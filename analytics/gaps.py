@@ -36,7 +36,11 @@ REASONS: dict[Reason, tuple[str, str]] = {
         "multiplier under [prices] in the settings.",
     ),
     "price": ("other price", "The tokens agree, but the provider charged another price for them."),
-    "other_charges": ("not tokens", "These are charges for tools, such as web searches."),
+    "other_charges": (
+        "not tokens",
+        "These charges name no model. They are for tools, such as web searches, or for usage that "
+        "the usage export lacks.",
+    ),
     "unlogged": (
         "not in logs",
         "The bill has calls that the logs lack: background calls such as titles and compaction, "
@@ -86,9 +90,13 @@ class Pair:
     def explained_usd(self) -> Decimal:
         """The billed dollars that the logs account for."""
         logged, billed = self.usd("logged"), self.usd("billed") or Decimal(0)
-        if self.tokens_agree:
-            return billed
-        return min(logged or Decimal(0), billed) if billed > 0 else Decimal(0)
+        shared = min(logged or Decimal(0), billed) if billed > 0 else Decimal(0)
+        return max(billed - self.tokenless_usd, shared) if self.tokens_agree else shared
+
+    @property
+    def tokenless_usd(self) -> Decimal:
+        """The billed dollars that no usage export accounts for."""
+        return Decimal(self.row["tokenless_usd"])
 
     @property
     def tokens_agree(self) -> bool:
@@ -123,7 +131,7 @@ def steady_ratios(pairs: list[Pair]) -> dict[str, Decimal]:
 
 def reason_for(pair: Pair, steady_ratio: Decimal | None) -> Reason:
     """The first that fits, from the surest to the vaguest."""
-    row, gap = pair.row, pair.gap_tokens or pair.gap_usd or 0
+    row, gap = pair.row, (0 if pair.tokens_agree else pair.gap_tokens) or pair.gap_usd or 0
     fits: dict[Reason, object] = {
         "no_bill": not row["is_covered"],
         "plan": row["is_in_plan"] and not row["billed_usd"],
@@ -131,7 +139,7 @@ def reason_for(pair: Pair, steady_ratio: Decimal | None) -> Reason:
         "unpriced": row["unpriced_tokens"],
         "match": pair.is_billed_at(Decimal(1)) and (pair.tokens_agree or not pair.gap_tokens),
         "discount": steady_ratio and row["is_billed"] and pair.is_billed_at(steady_ratio),
-        "price": pair.tokens_agree,
+        "price": pair.tokens_agree and not pair.tokenless_usd,
         "other_charges": row["model"] == "unknown" and pair.tokens("billed") is None,
         "partial_day": row["is_last_day"] and gap < 0,
         "unlogged": gap > 0,

@@ -196,7 +196,7 @@ def _headline(totals: Comparison, days: list[date], pairs: list[Pair]) -> str:
     if not any(pair.row["is_logged"] and pair.row["is_covered"] for pair in pairs):
         return f"No logs cover {bill}."
     finding = f"Known sessions explain {words.percent(totals.explained_share)} of {bill}."
-    if not (gap := totals.gap_usd):
+    if not (gap := totals.gap_usd) or totals.logged_usd is None:
         return finding
     side = "above" if gap > 0 else "below"
     return (

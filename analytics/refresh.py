@@ -9,7 +9,7 @@ from tailspend.ledger.records import DAY_MS, stable_id
 from tailspend.ledger.seen import PICKED, pick_sessions
 from tailspend.ledger.store import Db
 
-DERIVATION = 2  # raise it with any change to what the derived tables hold
+DERIVATION = 3  # raise it with any change to what the derived tables hold
 BATCH_ROWS = 250_000  # bounds the memory of a large load
 
 IN_NEXT_BATCH = f"qualify sum(changed_rows) over (order by rowid) - changed_rows < {BATCH_ROWS}"

@@ -172,3 +172,17 @@ def test_one_side_alone_says_what_is_missing(app, new_app):
     assert "Load its usage or cost export" in app.json("reconcile")["headline"]
     export_usage(other := new_app(), {1: M})
     assert "No logs cover the $3.00 billed" in other.run("reconcile").stdout
+
+
+def test_tokens_that_agree_do_not_explain_the_cost_of_a_key_that_the_usage_export_lacks(app):
+    log(app, 1)
+    export_usage(app, {1: M})
+    costs = CONSOLE_COST.of(console_cost(1, "3.00"), console_cost(1, "1.00", key="other"))
+    app.drop("cost.csv", costs.text())
+    assert (app.json("reconcile")["explained_share"], reasons(app)) == (3 / 4, ["unlogged"])
+
+
+def test_the_headline_gives_no_gap_beside_logs_without_a_price(app):
+    log(app, 1, model="claude-unheard-of")
+    export_cost(app, {1: "3.00"})
+    assert app.json("reconcile")["headline"].endswith("of the $3.00 billed on 2026-10-01.")

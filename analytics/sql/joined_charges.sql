@@ -15,7 +15,9 @@ joinable as (
         cache_write_1h_tokens, cache_read_tokens, output_tokens, context_tokens, web_searches,
         stated_usd, has_tokens,
         input_rate is null as is_unknown_model,
-        charge_id is null and has_tokens and stated_usd is null as wants_money,
+        -- Anthropic's Priority Tier is paid by commitment, and its cost exports leave it out.
+        charge_id is null and has_tokens and stated_usd is null
+        and not (provider = 'anthropic' and mode like '%priority%') as wants_money,
         charge_id is null and not has_tokens and bucket is distinct from 'other' as gives_money,
         -- A cost export gives web searches rows of their own.
         list_usd - other_list_usd as tokens_usd
@@ -84,7 +86,8 @@ weighed as (
     select
         *,
         cast(sum(case when gives_money then stated_usd end) over whole as decimal(28, 12))
-            as cell_usd,
+            as stated_cell_usd,
+        cast(sum(weight_usd) over whole as decimal(28, 12)) as list_cell_usd,
         cast(sum(weight_usd) over whole as double) as cell_weight,
         cast(sum(weight_usd) over (
             partition by provider, day, cell
@@ -95,18 +98,28 @@ weighed as (
     window whole as (partition by provider, day, cell)
 ),
 
+capped as (
+    -- Far more money than its tokens are worth also paid for tokens that the usage export lacks.
+    select
+        *,
+        case when stated_cell_usd > 2 * cell_weight + 1 then list_cell_usd else stated_cell_usd end
+            as cell_usd
+    from weighed
+),
+
 shared as (
     -- Differences of running shares, so that the parts add up to the stated cost exactly.
     select
         *,
         wants_money and cell_usd is not null as is_covered,
+        coalesce((stated_cell_usd - cell_usd) / nullif(stated_cell_usd, 0), 0) as kept_share,
         case when cast(weight_through as double) = cell_weight then cell_usd else cast(
             cell_usd * (cast(weight_through as double) / nullif(cell_weight, 0)) as decimal(28, 12)
         ) end - cast(
             cell_usd * (cast(weight_through - weight_usd as double) / nullif(cell_weight, 0))
             as decimal(28, 12)
         ) as share_usd
-    from weighed
+    from capped
 )
 
 select
@@ -116,7 +129,7 @@ select
     case when is_covered then 0 else web_searches end as web_searches,
     cast(case
         when is_covered then case when weight_usd > 0 then share_usd else 0 end
-        when gives_money and cell_weight > 0 then 0
+        when gives_money and cell_weight > 0 then cast(stated_usd * kept_share as decimal(28, 12))
         else stated_usd
     end as decimal(28, 12)) as stated_usd
 from shared

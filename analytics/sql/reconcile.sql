@@ -60,6 +60,8 @@ paired as (
         sum(case when basis = 'logged' then cost_usd end) as logged_usd,
         sum(case when basis = 'billed' then cost_usd end) as billed_usd,
         coalesce(sum(case when basis = 'billed' then estimated_usd end), 0) as estimated_usd,
+        sum(case when basis = 'billed' and tokens = 0 and cost_usd > 0 then cost_usd else 0 end)
+            as tokenless_usd,
         count(notional_usd) > 0 as is_in_plan,
         -- Both sides show the same tokens, so they do not add.
         greatest(

@@ -51,4 +51,4 @@ where not (
 )
 group by
     basis, session_id, slot_ms, source, model, provider, project, job, user_name, machine, api_key,
-    workspace
+    workspace, kind = 'charge' and tokens = 0  -- `reconcile` needs money without tokens apart
