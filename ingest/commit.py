@@ -104,7 +104,13 @@ EDITED = """
     )
     and session_id in (select session_id from seen_calls where file_id = $file_id)
     and at_ms >= (select min(at_ms) from seen_calls where file_id = $file_id)
-    and at_ms <= (select max(at_ms) from seen_calls where file_id = $file_id)
+    and at_ms < (
+        -- A spreadsheet may have cut the times to whole minutes or seconds.
+        select max(at_ms)
+            + if(max(at_ms % 60000) = 0, 60000, if(max(at_ms % 1000) = 0, 1000, 1))
+        from seen_calls
+        where file_id = $file_id
+    )
 """
 
 

@@ -16,10 +16,13 @@ Name = Annotated[str, Meta(max_length=4096)] | None
 Moment = datetime | float | None  # a number is epoch seconds or milliseconds
 Part = TypeVar("Part")
 
-PRICED_MODES = ("batch", "fast", "flex", "priority", "ultrafast", "us")
+PRICED_MODES = ("batch", "embeddings", "fast", "flex", "priority", "ultrafast", "us")
 # In a chat's log, "user" can be what the user wrote. Its neighbours or its looks give that away.
 CHAT_ROLES = frozenset(("system", "assistant"))
-PROSE = r"^.{100}|[\n?？。]|^[\[{]|(?:\S+\s+){4}\S"
+PROSE = (
+    r"^.{100}|[\n?？。]|^[\[{]|(?:\S+\s+){4}\S"
+    r"|\S\s+\S+\s+[a-z]\S*$|を|[ぁ-ゖ一-鿿]{9}"  # a name ends in a capitalised word, or is short
+)
 OTHER_FORMAT = "it holds usage in another format. Keep each format in a file of its own"
 
 

@@ -7,7 +7,7 @@ from tailspend.ledger.records import MAX_COUNT, MAX_USD
 
 MONEY = pl.Decimal(28, 12)
 SPACES = r"[\s'’]"
-CURRENCY = r"(?i)US\$|USD|\p{Sc}"
+CURRENCY = r"(?i)US\$|USD|[\p{Sc}--¢]"
 GROUPED = r"^[1-9]\d{0,2}(?:(?:,\d{2,3})*,\d{3}(?:\.0+)?|(?:\.\d{3})+(?:,0+)?)$"
 # Three digits after the only mark could as well be thousands; anything else is a fraction.
 EITHER_WAY = r"^-?[1-9]\d{0,2}[.,]\d{3}$"

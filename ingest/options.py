@@ -8,7 +8,7 @@ from msgspec import Struct
 from tailspend.ledger.errors import TailspendError
 from tailspend.ledger.records import stable_id
 
-READERS_VERSION = 3  # raise it when a reader improves: surviving files are then read again
+READERS_VERSION = 4  # raise it when a reader improves: surviving files are then read again
 
 MIB = 2**20
 MAX_RECORD_BYTES = 256 * MIB

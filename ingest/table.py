@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import polars as pl
 import pyarrow as pa
@@ -18,13 +18,14 @@ from tailspend.ledger.records import GLOBAL_ID_LENGTH, Record
 Fields = Mapping[str, pl.Series | pl.Expr | str | int | bool | None]
 
 HASHED_ROWS = 50_000
+OTHER_CURRENCY = re.compile("[¢-¥₠-⃀￠￡￥￦]")  # `Cost (€)` must not become `cost`
 BLANKS = ["", "--", "null", "NULL", "None", "N/A", "n/a", "NA", "NaN", "nan", "\\N"]
 
 
 @lru_cache(maxsize=4096)
 def column_name(header: str) -> str:
     """`Input Tokens`, `inputTokens` and `usage.input-tokens` all become snake case."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", header)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", OTHER_CURRENCY.sub(" not usd ", header))
     return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
 
 
@@ -43,6 +44,17 @@ class Table:
     @property
     def columns(self) -> list[str]:
         return list(self.cells.column_names)
+
+    @cached_property
+    def parts(self) -> pl.Series:
+        """Numbers the exports that were joined end to end, by the headers above each row."""
+        first, second = (
+            pl.Series(self.cells[name]).str.contains(
+                rf"(?i)^\W*{name.replace('_', '[^a-z0-9]*')}\W*$"
+            )
+            for name in [name for name in self.columns if not name.startswith("#")][:2]
+        )
+        return (first & second).fill_null(False).cum_sum()
 
     def find(self, *names: str) -> str | None:
         columns = self.columns
@@ -154,24 +166,25 @@ def stable_ids(*columns: pl.Series) -> pl.Series:
     return (pl.concat(hashes) // 2).cast(pl.Int64)
 
 
-def row_ids(*content: pl.Series) -> pl.Series:
-    """Ids for rows that have none, from their content and how often that has occurred.
+def row_ids(parts: pl.Series, *content: pl.Series) -> pl.Series:
+    """Ids for rows that have none, from their content and how often it came before in its part.
 
-    So identical rows of one file all count, and overlapping files count once.
+    So identical rows of one export all count, and overlapping exports count once.
     """
     ids = stable_ids(*content)
-    if len(repeats := (~ids.is_first_distinct()).arg_true()):
-        again = ids[repeats]
-        occurrence = again.to_frame("id").select(pl.int_range(pl.len()).over("id")).to_series()
-        ids.scatter(repeats, stable_ids(again, occurrence))
+    keys = ids ^ parts.cast(pl.Int64)  # ids are random, so this tells both apart
+    if len(repeats := (~keys.is_first_distinct()).arg_true()):
+        again = keys[repeats].to_frame("key")
+        occurrence = again.select(pl.int_range(pl.len()).over("key")).to_series()
+        ids.scatter(repeats, stable_ids(ids[repeats], occurrence))
     return ids
 
 
 def call_ids(
-    given: pl.Series, session: pl.Series, inputs: list[pl.Series], *rest: pl.Series
+    table: Table, given: pl.Series, session: pl.Series, inputs: list[pl.Series], *rest: pl.Series
 ) -> pl.Series:
     """`records.call_id` where a row has an id, else `row_ids` of its content, `rest` included."""
-    content = [session, *inputs, *rest]
+    content = [table.parts, session, *inputs, *rest]
     if given.null_count() == len(given):
         return row_ids(*content)
     ids = stable_ids(given)

@@ -82,6 +82,10 @@ def csv_table(data: bytes, header: Header, options: ReadOptions) -> Table:
         lines += _lines_moved(cells, lines, header.separator)
     table = Table(cells, lines, header.separator, options)
     table.reject(is_too_wide, "it has more cells than the header")
+    last = len(cells) - 1
+    is_short = last in ragged and len(_split(ragged[last], header.separator)) < cells.num_columns
+    if is_short and last - 1 not in ragged and not data.endswith((b"\n", b"\r")):
+        table.reject(lines == lines[last], "it is cut short. It will load once its line ends")
     return table
 
 

@@ -7,11 +7,13 @@ from tailspend.ingest.options import MAX_KEPT_PROBLEMS, Refusal
 from tailspend.ingest.sink import Sink
 from tailspend.ingest.table import Table, TableFormat, column_name
 from tailspend.ingest.table_cells import format_of
-from tailspend.ledger.records import NO_SESSION, stable_id
+from tailspend.ledger.records import Charge, stable_id
 
 TOTAL = (
     r"(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt\w*|ergebnis|合計|総計|小計|集計)"
 )
+OWNERS = ("session_id", "workspace", "api_key", "user_name")
+TOKENS = ("input_tokens", "cache_write_tokens", "cache_read_tokens", "output_tokens")
 
 
 def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
@@ -35,6 +37,8 @@ def read_table(kind: TableFormat, table: Table, sink: Sink) -> pl.DataFrame:
         sink.warn(warning)
     records = records.filter(table.faults.is_null())
     sink.file.format, sink.file.records = kind.name, records.height
+    if kind.record is Charge and "charge_id" not in records.columns and table.parts.max():
+        records = _largest_parts(records, table.parts[records["position"]])
     sink.file.state = _state(records, max(len(table.lines) - 1, 0))  # the last may be unfinished
     return records
 
@@ -54,16 +58,24 @@ def _state(records: pl.DataFrame, rows: int) -> str:
     return f"{rows} {stable_id(str(first.select(cs.numeric().sum()).row(0)))}"
 
 
+def _largest_parts(records: pl.DataFrame, parts: pl.Series) -> pl.DataFrame:
+    """Exports that were joined end to end overlap as two files would: the larger total stands."""
+    cell = [name for name in ("at_ms", "model_id", *OWNERS) if name in records.columns]
+    amounts = cs.by_name("stated_usd", *TOKENS, require_all=False).cast(pl.Float64)
+    total = pl.sum_horizontal(amounts).sum().over(*cell, "part")
+    sized = records.with_columns(part=parts).with_columns(total=total)
+    largest = pl.col("part").get(pl.col("total").arg_max()).over(cell)
+    return sized.filter(pl.col("part") == largest).drop("part", "total")
+
+
 def _skip_dated_totals(table: Table, records: pl.DataFrame) -> None:
-    """A day's subtotal has the word in place of its model, or of its session."""
-    label = pl.col("model_id")
-    if "session_id" in records.columns:
-        label = (
-            pl.when(label == "").then(pl.col("session_id").replace(NO_SESSION, "")).otherwise(label)
-        )
-    labels = records.select(label).to_series()
-    names = labels.unique()
-    table.skip(labels.is_in(names.filter(names.str.contains(rf"(?i)^{TOTAL}:?$")).to_list()))
+    """A day's subtotal has the word as its model or after it, or else has it as its owner."""
+    models = records["model_id"]
+    names = models.unique()
+    table.skip(models.is_in(names.filter(names.str.contains(rf"(?i)(?:^|\s){TOTAL}:?$")).to_list()))
+    if (is_unnamed := models.fill_null("") == "").any():
+        for owner in records.select(cs.by_name(*OWNERS, require_all=False)):
+            table.skip(is_unnamed & owner.str.contains(rf"(?i)^{TOTAL}:?$"))
 
 
 def _excuse_furniture(table: Table, undated: pl.Series) -> None:

@@ -113,6 +113,11 @@ def _days(spellings: list[str], order: str | None) -> dict[str, int]:
         for text in spellings
     }
     dates = {text: parts for text, parts in words.items() if len(parts) == 3}
+    short = [parts for parts in dates.values() if re.fullmatch(r"\d\d \d+ \d\d?", " ".join(parts))]
+    # No usage is from before 2020, so 26/10/14 has its year first.
+    if min((int(parts[0]) for parts in short), default=0) >= 20 > min(int(p[2]) for p in short):
+        for parts in short:
+            parts[0] = f"20{parts[0]}"
     is_day_first = _is_day_first(dates, order)
     days = {}
     for text, parts in dates.items():

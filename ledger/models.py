@@ -24,7 +24,7 @@ class Model:
 @cache
 def identify(model_id: str) -> Model:
     """Look a model up by its exact name or a listed alias."""
-    route, _, dated = model_id.strip().lower().removesuffix("[1m]").rpartition("/")
+    route, _, dated = " ".join(model_id.lower().split()).removesuffix("[1m]").rpartition("/")
     cloud, is_regional = "google" if "@" in dated else None, False
     if bedrock := BEDROCK.fullmatch(dated):
         cloud, is_regional, dated = "aws", bedrock[1] != "global", bedrock[2]

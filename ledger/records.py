@@ -60,7 +60,7 @@ class Spend(Record, kw_only=True):
     at_ms: int
     source: str
     model_id: str = ""
-    # Whatever moves the price, as sorted words: batch, fast, flex, priority, us.
+    # Whatever moves the price, as sorted words: batch, embeddings, fast, flex, priority, us.
     mode: str = ""
     # Who bills it, where the model's name would mislead.
     provider: str | None = None

@@ -237,3 +237,29 @@ def test_openai_reports_of_different_kinds_in_one_file_add(app):
     app.drop("usage.json", *map(openai_page, (completions(), embeddings, images)))
     assert billed(app)["input_tokens"] == 350
     assert "Load the cost report" in problems(app)
+
+
+def test_priority_tier_is_estimated_beside_a_cost_report_which_leaves_it_out(app):
+    app.drop("usage.json", page(bucket(tokens(), tokens(service_tier="priority"))))
+    app.drop("cost.json", page(bucket(cents("400"))))
+    totals = billed(app)
+    assert (totals["cost_usd"], totals["estimated_usd"]) == pytest.approx((4 + LIST_USD, LIST_USD))
+
+
+@pytest.mark.parametrize("key", ["ours", None])
+def test_one_keys_usage_is_not_charged_with_the_whole_organisations_cost(app, key):
+    app.drop("usage.json", page(bucket(tokens(api_key_id=key))))
+    app.drop("cost.json", page(bucket(cents("6000"), cents("4000"))))
+    totals = billed(app, "key")
+    assert totals["cost_usd"] == pytest.approx(100)
+    assert totals["rows"][key] == pytest.approx(LIST_USD if key else 100)
+    assert totals["cost_shares"]["other"] == pytest.approx(1 - LIST_USD / 100)
+
+
+@pytest.mark.parametrize("model", [None, "gpt-5.4"])
+def test_openais_completions_and_embeddings_add_up_from_separate_files(app, model):
+    embeddings = {"object": "organization.usage.embeddings.result", "input_tokens": 5000}
+    app.drop("completions.json", openai_page(completions(model=model)))
+    app.drop("embeddings.json", openai_page(embeddings))
+    app.drop("again.json", openai_page(embeddings | {"model": "text-embedding-3-small"}))
+    assert billed(app)["total_tokens"] == 1080 + 5000

@@ -257,3 +257,61 @@ def test_a_teams_cursor_export_gives_a_tail_by_user(app, kind):
 def test_a_providers_days_are_not_cut_again_in_another_zone(app):
     bill(app, inputs([1]))
     assert app.json("spend", "--tz", "America/New_York")["rows"][0]["key"] == "2026-10-01"
+
+
+def turns(*seconds):
+    moments = (october(1, 9).replace(second=one, microsecond=123_000) for one in seconds)
+    return CURSOR.of(*(cursor(at, "On-Demand", Decimal(1), (at.second, 0, 0, 0)) for at in moments))
+
+
+@pytest.mark.parametrize("layout", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"])
+def test_a_cursor_turn_counts_once_beside_a_copy_whose_time_was_cut_short(app, layout):
+    whole = turns(10, 20).text(time="%Y-%m-%dT%H:%M:%S.%fZ")
+    totals, _ = bill(app, whole, turns(20, 30).text(time=layout))
+    assert (totals["input_tokens"], totals["cost_usd"]) == (10 + 20 + 30, 3)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cost"),
+    [
+        (turns(10, 20), turns(20, 30), 3),
+        (inputs([1, 2]), inputs([2, 3], 2 * M), 3 + 6 + 6),
+        (
+            CONSOLE_COST.of(console_cost(1, "1.00"), console_cost(1, "1.00")),
+            CONSOLE_COST.of(console_cost(1, "1.50"), console_cost(1, "4.00", key="other")),
+            2 + 4,
+        ),
+    ],
+)
+def test_exports_joined_end_to_end_overlap_as_two_files_do(app, new_app, first, second, cost):
+    assert bill(new_app(), first, second)[0]["cost_usd"] == cost
+    assert bill(new_app(), first.text() + second.text())[0]["cost_usd"] == cost
+    app.drop("all.csv", first.text())
+    app.run("spend")
+    app.drop("all.csv", second.text(), append=True)
+    assert bill(app)[0]["cost_usd"] == cost
+
+
+@pytest.mark.parametrize(
+    "label",
+    [{"model": "Daily total"}, {"model": "Claude Sonnet 4.6 Total"}, {"model": "", "key": "Total"}],
+)
+def test_a_subtotal_with_a_date_is_no_spend(app, label):
+    rows = [console_cost(1, "3.00"), console_cost(1, "4.00", key="Total")]
+    assert bill(app, CONSOLE_COST.of(*rows, console_cost(1, "7.00", **label)))[0]["cost_usd"] == 7
+
+
+def test_a_row_that_a_download_cut_short_waits_for_its_end(app):
+    start, middle, end = (
+        CONSOLE_USAGE.of(console_usage(1, (0, 0, 0, 123_456))).text().partition(",123")
+    )
+    app.drop("a.csv", start + middle)
+    assert "a.csv:2: it is cut short" in app.run("spend").stderr
+    assert app.totals()["output_tokens"] == 0
+    app.drop("a.csv", end, append=True)
+    assert bill(app)[0]["output_tokens"] == 123_456
+
+
+def test_openais_embeddings_export_adds_to_its_completions_export(app):
+    usage = OPENAI_USAGE.of(openai_usage(1, 1000, 0, 0, model=""))
+    assert bill(app, usage, usage.without("output_tokens"))[0]["input_tokens"] == 2000

@@ -218,3 +218,44 @@ def test_of_a_table_that_grows_only_the_last_rows_are_stored_again(app):
     app.drop("a.csv", plain_row(5), append=True)
     assert stored()[:4] == before[:4]
     assert app.totals()["calls"] == 6
+
+
+def test_a_table_saved_in_place_with_whole_minutes_keeps_its_last_call_once(app):
+    app.drop("a.csv", PLAIN_HEADER, plain_row(10), plain_row(100))
+    assert app.totals()["calls"] == 2
+    app.drop("a.csv", PLAIN_HEADER, plain_row(0), plain_row(60))
+    assert app.totals()["calls"] == 2
+
+
+def test_tables_joined_end_to_end_overlap_as_two_files_do(app):
+    twins = [PLAIN_HEADER, plain_row(0), plain_row(0)]
+    app.drop("a.csv", *twins, *twins, plain_row(0), plain_row(1))
+    assert app.totals()["calls"] == 3 + 1
+
+
+def test_a_cost_in_another_currency_is_never_taken_for_dollars(app):
+    one_call(app, "input_tokens,output_tokens,Cost (€)", "1000000,0,450")
+    assert app.totals()["cost_usd"] == 3
+    one_call(app, "input_tokens,output_tokens,cost_usd", "1000000,0,13¢")
+    assert '"cost_usd" is not an amount' in app.run("spend").stderr
+
+
+def test_a_short_year_stands_first_if_it_cannot_stand_last(app):
+    rows = (f"{day},s1,{SONNET},1,0,0,1\n" for day in ("26/10/14", "26/10/25"))
+    app.drop("a.csv", PLAIN_HEADER, *rows)
+    report = app.json("spend")
+    assert (report["first_day"], report["last_day"]) == ("2026-10-14", "2026-10-25")
+
+
+@pytest.mark.parametrize("column", ["user", "thread"])
+@pytest.mark.parametrize("said", ["Draft my SECRET resignation", "SECRETの書き方を教えて"])
+def test_a_short_prompt_in_place_of_a_name_is_not_stored(app, column, said):
+    one_call(app, f"input_tokens,output_tokens,{column}", f"1,1,{said}")
+    assert app.totals()["calls"] == 1
+    assert b"SECRET" not in app.home.ledger.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["ci bot", "Ludwig van Beethoven", "山田 太郎"])
+def test_a_name_of_several_words_is_a_user(app, name):
+    one_call(app, "input_tokens,output_tokens,user", f"1,1,{name}")
+    assert app.sessions()["s1"]["user"] == name

@@ -1,11 +1,36 @@
 -- One row is one row of a provider's export that no other export replaces.
 -- Tokens and money come in separate exports, so each competes only with its own kind.
-with dated as not materialized (
+with turns as (
+    select
+        file_id, position, at_ms, model_id, input_tokens, cache_write_tokens, cache_read_tokens,
+        output_tokens,
+        floor(at_ms / 60000) as minute_number,
+        min(case when at_ms % 1000 > 0 then 1 when at_ms % 60000 > 0 then 1000 else 60000 end)
+            over (partition by file_id, floor(at_ms / 86400000)) as precision_ms
+    from picked_charges
+    where source = 'cursor'
+        and input_tokens + cache_write_tokens + cache_read_tokens + output_tokens > 0
+),
+
+coarse as (
+    -- A spreadsheet may cut the time of a Cursor turn short. Its counts still tell which it is.
+    select cut.file_id, cut.position
+    from turns as cut
+    inner join turns as fine using (
+        minute_number, model_id, input_tokens, cache_write_tokens, cache_read_tokens, output_tokens
+    )
+    where cut.precision_ms > fine.precision_ms and abs(fine.at_ms - cut.at_ms) < cut.precision_ms
+),
+
+dated as not materialized (
     select
         *,
         cast(floor(at_ms / 86400000) as bigint) as day,
         input_tokens + cache_write_tokens + cache_read_tokens + output_tokens as tokens
-    from picked_charges
+    from picked_charges as seen
+    where not exists (
+        select 1 from coarse where coarse.file_id = seen.file_id and coarse.position = seen.position
+    )
 ),
 
 repeated as (
@@ -85,6 +110,8 @@ celled as not materialized (
         concat_ws(
             '|',
             cast(at_ms - at_ms % span_ms as varchar),
+            -- OpenAI reports these apart from completions.
+            cast(rivals.has_tokens and concat(mode, rivals.model_id) like '%embedding%' as varchar),
             coalesce(case when by_workspace then workspace end, ''),
             coalesce(case when by_key then api_key end, ''),
             coalesce(case when by_user then user_name end, ''),

@@ -17,7 +17,7 @@ def _read(table: Table) -> Fields:
     return {
         "source": "cursor",
         "provider": "cursor",
-        "charge_id": row_ids(at_ms, model, *owner),
+        "charge_id": row_ids(table.parts, at_ms, model, *owner),
         "at_ms": at_ms,
         "model_id": model,
         "user_name": user,

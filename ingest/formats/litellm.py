@@ -31,7 +31,7 @@ def _read(table: Table) -> Fields:
     table.skip((pl.select(pl.sum_horizontal(*inputs, output)).to_series() == 0) & (spend == 0))
     table.reject(spend < 0, "its cost is below zero")
     return {
-        "call_id": call_ids(table.text("request_id"), named, inputs, output, at_ms),
+        "call_id": call_ids(table, table.text("request_id"), named, inputs, output, at_ms),
         "source": "litellm",
         "priority": pl.when(session.is_null())
         .then(Priority.NO_SESSION)

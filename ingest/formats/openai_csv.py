@@ -29,12 +29,12 @@ def _usage(table: Table) -> Fields:
     table.skip(table.text("num_model_requests").is_null() & table.text("input_tokens").is_null())
     writes, reads = table.count("input_cache_write_tokens"), table.count("input_cached_tokens")
     is_batch = table.text("batch").str.contains("(?i)^(?:true|wahr|vrai|verdadero|1)$")
+    batch = is_batch.cast(pl.String).replace("true", "batch")
+    product = pl.Series(["" if table.find("output_tokens") else "embeddings"])
     return {
         **_shared(table),
         "model_id": table.text("model"),
-        "mode": table.mode(
-            table.text("service_tier"), is_batch.cast(pl.String).replace("true", "batch")
-        ),
+        "mode": table.mode(table.text("service_tier"), batch, product),
         "calls": table.count("num_model_requests"),
         "input_tokens": table.uncached(table.count("input_tokens", required=True), writes + reads),
         "cache_write_tokens": writes,

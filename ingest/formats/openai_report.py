@@ -13,7 +13,8 @@ from tailspend.ingest.sink import BadRecord
 from tailspend.ledger.records import Charge
 
 COSTS = "organization.costs.result"
-TOKENS = ("organization.usage.completions.result", "organization.usage.embeddings.result")
+EMBEDDINGS = "organization.usage.embeddings.result"
+TOKENS = ("organization.usage.completions.result", EMBEDDINGS)
 BUCKETS = {
     "input": "input",
     "input_cache_write_30m": "cache_write",
@@ -92,7 +93,8 @@ def _charge(row: Figures, at_ms: int) -> Charge:
         charge.input_tokens = uncached(row.input_tokens or 0, writes + reads)
         charge.cache_write_tokens, charge.cache_read_tokens = writes, reads
         charge.output_tokens, charge.calls = row.output_tokens or 0, row.num_model_requests or 0
-        charge.mode = mode_of(row.service_tier, "batch" if row.batch else None)
+        product = "embeddings" if row.object == EMBEDDINGS else None
+        charge.mode = mode_of(row.service_tier, "batch" if row.batch else None, product)
     else:
         raise BadRecord("it counts neither completions nor embeddings. Load the cost report for it")
     return charge

@@ -60,13 +60,15 @@ def _read(table: Table) -> Fields:
     long_writes = table.optional_count(*names["cache_write_1h_tokens"])
     table.reject(long_writes > writes, "its 1-hour cache writes are more than all its cache writes")
     at_ms = _time(table, names["timestamp"])
-    session, thread = _session(table, names["session_id"]), table.text(*names["thread_id"])
+    session, thread = _id(table, names["session_id"]), _id(table, names["thread_id"])
     model = table.text(*names["model"]).fill_null("")
     output = table.count(*names["output_tokens"], required=True)
     thread = thread.set(((thread == session) | (thread == "main")).fill_null(True), MAIN_THREAD)
     given, named = table.text(*names["request_id"]), session.fill_null(NO_SESSION)
     return {
-        "call_id": call_ids(given, named, [raw, writes, reads], output, at_ms, model, thread),
+        "call_id": call_ids(
+            table, given, named, [raw, writes, reads], output, at_ms, model, thread
+        ),
         "source": "plain",
         "priority": pl.when(session.is_null())
         .then(Priority.NO_SESSION)
@@ -127,10 +129,10 @@ def _time(table: Table, names: list[str]) -> pl.Series:
     return table.time(*names, zone=table.options.timezone or "UTC")
 
 
-def _session(table: Table, names: list[str]) -> pl.Series:
-    """A "conversation" may be its very text, of which only a hash is kept."""
+def _id(table: Table, names: list[str]) -> pl.Series:
+    """A "conversation" or a "thread" may be its very text, of which only a hash is kept."""
     cells = table.text(*names)
-    if table.find(*names) != "conversation":
+    if table.find(*names) not in ("conversation", "thread"):
         return cells
     return ("chat-" + stable_ids(cells).cast(pl.String)).zip_with(cells.str.contains(PROSE), cells)
 
