@@ -73,4 +73,4 @@ def _compare(name: str, made: Workloads, logs: Path, runs: int, kind: str = "cla
 
 
 def _against(ours: Took, theirs: Took | None) -> str:
-    return f"{ours} (**{theirs.seconds / ours.seconds:.2g}×**)" if theirs else str(ours)
+    return f"{ours} (**{theirs.seconds / ours.seconds:.3g}×**)" if theirs else str(ours)
