@@ -184,14 +184,14 @@ def call_ids(
     table: Table, given: pl.Series, session: pl.Series, inputs: list[pl.Series], *rest: pl.Series
 ) -> pl.Series:
     """`records.call_id` where a row has an id, else `row_ids` of its content, `rest` included."""
-    content = [table.parts, session, *inputs, *rest]
+    content = [session, *inputs, *rest]
     if given.null_count() == len(given):
-        return row_ids(*content)
+        return row_ids(table.parts, *content)
     ids = stable_ids(given)
     if (is_short := given.str.len_chars() < GLOBAL_ID_LENGTH).any():
         ids = stable_ids(session, given, *inputs).zip_with(is_short, ids)
     if len(unnamed := given.is_null().arg_true()):
-        ids.scatter(unnamed, row_ids(*(column[unnamed] for column in content)))
+        ids.scatter(unnamed, row_ids(table.parts[unnamed], *(one[unnamed] for one in content)))
     return ids
 
 
