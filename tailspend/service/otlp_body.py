@@ -14,7 +14,7 @@ from tailspend.ingest.formats.otel import Export
 from tailspend.ingest.options import MIB, Refusal
 
 MAX_EXPORT_BYTES = 32 * MIB  # as sent, and once unpacked
-# A field can take two bytes to send and hundreds to hold. 32 MiB of events have about 4.5M.
+# A field can take two bytes to send and hundreds to hold. 32 MiB of events have about 3.7M.
 MAX_FIELDS = 5_000_000
 TOO_LARGE = (
     f"An export may unpack to {MAX_EXPORT_BYTES // MIB} MiB and {MAX_FIELDS:,} fields. "
